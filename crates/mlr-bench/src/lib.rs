@@ -1,0 +1,5 @@
+//! Seeded problem generators.
+
+mod generate;
+
+pub use generate::{Family, Generated};

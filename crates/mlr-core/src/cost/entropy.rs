@@ -1,0 +1,257 @@
+//! The cross-entropy cost, `J(v) = −Σ_i w_i Σ_k y_ik ln g_k(x_i) / Σ_i w_i`.
+
+use super::entropy_restriction::EntropyRestriction;
+use super::hessian::class_spans;
+use super::terms::{Run, Terms};
+use super::{Cost, Form, Restriction};
+use crate::kernels::rows::NARROW;
+use crate::kernels::{Lanes, add, column_dots, combine_columns, flat, ln, parallel, vectorised};
+use crate::{Coefficients, Dataset, Entry, Error, FeasibleSet, Predictions, Result};
+use std::ops::Range;
+
+/// An input below this counts as zero when deciding whether a class can be reached.
+const LEAST_INPUT: f64 = 1e-280;
+/// An output below this has an infinite cost, so that no derivative overflows.
+const LEAST_OUTPUT: f64 = 1e-300;
+
+/// The weighted mean of −ln g(x) at the true class.
+///
+/// Pinned columns can leave a sample's true class at zero for every feasible v. Such samples do
+/// not depend on v, so the mean is taken over the rest.
+pub struct CrossEntropy<'a> {
+    pub(super) predictions: &'a Predictions<'a>,
+    pub(super) terms: Terms,
+    /// One over the total weight.
+    pub(super) scale: f64,
+    omitted: usize,
+}
+
+/// Reusable buffers for one run.
+#[derive(Default)]
+struct Scratch {
+    tile: Vec<Lanes>,
+    outputs: Vec<Lanes>,
+}
+
+/// The non-zeros of a point, by class.
+struct Sparse {
+    entries: Vec<Entry>,
+    values: Vec<f64>,
+    spans: Vec<Range<usize>>,
+}
+
+impl Sparse {
+    fn new(v: &Coefficients) -> Self {
+        let (entries, values): (Vec<_>, _) = v.non_zeros().into_iter().unzip();
+        Self { spans: class_spans(&entries, v.shape().classes()), entries, values }
+    }
+}
+
+impl<'a> CrossEntropy<'a> {
+    /// The cost over the samples that the feasible set can reach.
+    pub fn new(data: &'a Dataset<'a>, feasible: &FeasibleSet) -> Result<Self> {
+        data.shape().check_same(feasible.shape())?;
+        data.totals().check()?;
+        let (predictions, shape) = (data.predictions(), data.shape());
+        let free: Vec<_> = (0..shape.classifiers())
+            .flat_map(|l| (0..shape.classes()).map(move |m| (l, m)))
+            .filter(|&(l, m)| !feasible.is_pinned(l, m))
+            .collect();
+        let blocks = predictions.blocks();
+        let reachable = |sample: usize, class: usize| {
+            blocks.iter().any(|block| block.raw(sample, class) >= LEAST_INPUT)
+                || free.iter().any(|&(l, m)| blocks[l].raw(sample, m) >= LEAST_INPUT)
+        };
+        let (terms, omitted) = if feasible.has_pins() {
+            let is_omitted = |&sample: &usize| {
+                let mut omitted = false;
+                data.target(sample).for_each(|class, _| omitted |= !reachable(sample, class));
+                omitted && data.weight(sample) > 0.0
+            };
+            (Terms::new(data, reachable), (0..data.samples()).filter(is_omitted).count())
+        } else {
+            (Terms::new(data, |_, _| true), 0)
+        };
+        let scale = terms.class_weights.iter().sum::<f64>().recip();
+        if !scale.is_finite() {
+            return Err(Error::NothingReachable);
+        }
+        Ok(Self { predictions, terms, scale, omitted })
+    }
+
+    /// How many samples are left out because no feasible v gives their true class a probability.
+    pub fn omitted_samples(&self) -> usize {
+        self.omitted
+    }
+
+    /// The predictions.
+    pub fn predictions(&self) -> &Predictions<'a> {
+        self.predictions
+    }
+
+    /// The number of logarithms in the sum.
+    pub fn term_count(&self) -> usize {
+        self.terms.runs.iter().map(|run| run.count).sum()
+    }
+
+    /// Calls `visit(sample, class, weight)` for each logarithm. The weights sum to one.
+    pub fn for_each_term(&self, mut visit: impl FnMut(usize, usize, f64)) {
+        let mut weights = Vec::new();
+        for run in &self.terms.runs {
+            self.terms.weights(run, self.scale, &mut weights);
+            for (&row, &weight) in
+                self.terms.rows(run).as_flattened().iter().zip(&flat(&weights)[..run.count])
+            {
+                visit(row as usize, run.class, weight);
+            }
+        }
+    }
+
+    /// Puts g(x) at the run's class in `scratch.outputs`.
+    fn outputs(&self, v: &Sparse, run: &Run, scratch: &mut Scratch) {
+        let (span, height) = (v.spans[run.class].clone(), run.groups.len());
+        let tile = grown(&mut scratch.tile, span.len() * height);
+        self.terms.load(self.predictions, run, &v.entries[span.clone()], tile);
+        scratch.outputs.resize(height, Lanes::ZERO);
+        combine_columns(tile, &v.values[span], &mut scratch.outputs);
+    }
+
+    /// Returns a run's cost, and puts its derivatives with respect to the outputs in `slopes`.
+    fn slopes(&self, v: &Sparse, run: &Run, scratch: &mut Scratch, slopes: &mut Vec<Lanes>) -> f64 {
+        self.outputs(v, run, scratch);
+        self.terms.weights(run, self.scale, slopes);
+        logarithms(&scratch.outputs, slopes)
+    }
+
+    /// One stripe's share of the cost and gradient. Each classifier's rows are read once a chunk.
+    fn evaluate_narrow(&self, v: &Sparse, chunks: &[Range<usize>]) -> (f64, Coefficients) {
+        let shape = self.predictions.shape();
+        let (mut value, mut gradient) = (0.0, Coefficients::zeros(shape));
+        let (mut scratch, mut slopes) = (Scratch::default(), Vec::new());
+        for runs in chunks.iter().map(|chunk| &self.terms.runs[chunk.clone()]) {
+            slopes.resize(runs.len().max(slopes.len()), Vec::new());
+            for (run, slopes) in runs.iter().zip(&mut slopes) {
+                value += self.slopes(v, run, &mut scratch, slopes);
+            }
+            for classifier in 0..shape.classifiers() {
+                for (run, slopes) in runs.iter().zip(&slopes) {
+                    let tile = grown(&mut scratch.tile, shape.classes() * slopes.len());
+                    self.predictions.load(classifier, self.terms.rows(run), tile);
+                    column_dots(tile, slopes, gradient.outputs_mut(run.class, classifier));
+                }
+            }
+        }
+        (value, gradient)
+    }
+
+    /// The entry that would raise a sample's output most cheaply, and the input that it multiplies.
+    fn best_entry(
+        &self,
+        sample: usize,
+        class: usize,
+        appeal: impl Fn(usize) -> f64,
+        feasible: &FeasibleSet,
+    ) -> (Entry, f64) {
+        let mut best = (0.0, Entry { class, classifier: 0, output: class }, 0.0);
+        for (classifier, block) in self.predictions.blocks().iter().enumerate() {
+            let appeal = appeal(classifier);
+            for (output, input) in block.row(sample).enumerate() {
+                let entry = Entry { class, classifier, output };
+                if input * appeal > best.0 && feasible.allows(entry) {
+                    best = (input * appeal, entry, input);
+                }
+            }
+        }
+        (best.1, best.2)
+    }
+}
+
+impl Cost for CrossEntropy<'_> {
+    fn evaluate(&self, v: &Coefficients, gradient: &mut Coefficients) -> f64 {
+        let (shape, sparse) = (v.shape(), Sparse::new(v));
+        gradient.as_mut_slice().fill(0.0);
+        if shape.classes() > NARROW {
+            let slopes =
+                |run: &Run, scratch: &mut Scratch, slopes: &mut _| self.slopes(&sparse, run, scratch, slopes);
+            return self.terms.add_wide_sums(self.predictions, gradient, slopes);
+        }
+        let work = self.terms.padded_count() * shape.columns();
+        let stripes = parallel::stripes(self.terms.chunks.len(), work, 32);
+        let parts =
+            parallel::map(stripes, work, |chunks| self.evaluate_narrow(&sparse, &self.terms.chunks[chunks]));
+        parts.iter().for_each(|(_, part)| add(gradient.as_mut_slice(), part.as_slice()));
+        parts.iter().map(|(value, _)| value).sum()
+    }
+
+    fn restriction(&self) -> Option<Box<dyn Restriction + '_>> {
+        Some(Box::new(EntropyRestriction::new(self)))
+    }
+
+    /// At the optimum, a term's output is at least its weight times any input that could feed it.
+    /// Each term that is far below that gets a little mass on one entry, so the point stays sparse.
+    fn prepare_start(&self, v: &mut Coefficients, feasible: &FeasibleSet) -> Result<()> {
+        let (sparse, weights, classes) = (Sparse::new(v), v.weights(), v.shape().classes() as f64);
+        let work = self.terms.padded_count() * sparse.entries.len() / v.shape().classes() * 4;
+        let raises = parallel::map(parallel::stripes(self.terms.runs.len(), work, 32), work, |runs| {
+            let (mut scratch, mut shares, mut raises) = (Scratch::default(), Vec::new(), Vec::new());
+            for run in &self.terms.runs[runs] {
+                self.outputs(&sparse, run, &mut scratch);
+                self.terms.weights(run, self.scale, &mut shares);
+                let terms = flat(&scratch.outputs).iter().zip(&flat(&shares)[..run.count]);
+                for ((&output, &share), &row) in terms.zip(self.terms.rows(run).as_flattened()) {
+                    let share = share.max(1e-12);
+                    if output < 0.1 * share {
+                        let (entry, input) =
+                            self.best_entry(row as usize, run.class, |l| weights[l] + share, feasible);
+                        if output < 0.1 * share * input {
+                            raises.push((entry, share));
+                        }
+                    }
+                }
+            }
+            raises
+        });
+        if raises.iter().all(Vec::is_empty) {
+            return Ok(());
+        }
+        for (entry, share) in raises.into_iter().flatten() {
+            let weight = weights[entry.classifier];
+            v[entry] += classes * share * if weight > share { weight } else { 1.0 };
+        }
+        feasible.repair(v)
+    }
+
+    fn form(&self) -> Form<'_> {
+        Form::CrossEntropy(self)
+    }
+}
+
+/// The first `length` items of a buffer, which grows if it must.
+pub(super) fn grown(buffer: &mut Vec<Lanes>, length: usize) -> &mut [Lanes] {
+    if buffer.len() < length {
+        buffer.resize(length, Lanes::ZERO);
+    }
+    &mut buffer[..length]
+}
+
+/// Returns `−Σ weight × ln(output)`, and turns each weight into the slope `−weight / output`.
+pub(super) fn logarithms(outputs: &[Lanes], weights: &mut [Lanes]) -> f64 {
+    let mut costs = [Lanes::ZERO; 64];
+    let mut totals = Lanes::ZERO;
+    vectorised(
+        #[inline(always)]
+        || {
+            for (outputs, weights) in outputs.chunks(costs.len()).zip(weights.chunks_mut(costs.len())) {
+                let terms = flat(outputs).iter().zip(crate::kernels::flat_mut(weights));
+                for ((&output, weight), cost) in terms.zip(crate::kernels::flat_mut(&mut costs)) {
+                    *cost = if output >= LEAST_OUTPUT { -*weight * ln(output) } else { f64::INFINITY };
+                    *weight /= -output;
+                }
+                for costs in &costs[..outputs.len()] {
+                    totals.0.iter_mut().zip(costs.0).for_each(|(total, cost)| *total += cost);
+                }
+            }
+        },
+    );
+    totals.0.iter().sum()
+}

@@ -1,0 +1,153 @@
+//! Cross-entropy on a working set: only its columns of F(X) are read.
+
+use super::entropy::{CrossEntropy, grown, logarithms};
+use super::hessian::class_spans;
+use super::terms::Run;
+use super::{BlockDiagonal, Curvature, Restriction};
+use crate::Entry;
+use crate::kernels::{
+    Lanes, add, add_gram, column_dots, combine_columns, flat, flat_mut, mirror_lower, parallel,
+    scale_columns, vectorised,
+};
+use faer::MatMut;
+use std::ops::Range;
+
+/// The most memory spent on a compact copy of the working columns. Beyond it they are read again.
+const CACHE_BYTES: usize = 48 << 20;
+
+pub struct EntropyRestriction<'a> {
+    cost: &'a CrossEntropy<'a>,
+    entries: Vec<Entry>,
+    spans: Vec<Range<usize>>,
+    /// Each stripe's runs, with the size of their tiles if those are kept.
+    stripes: Vec<(Range<usize>, Option<usize>)>,
+    cache: Vec<Lanes>,
+    cache_is_filled: bool,
+    work: usize,
+}
+
+/// One stripe's share of the sums.
+struct Part {
+    value: f64,
+    gradient: Vec<f64>,
+    /// The lower triangle of each class's block, or nothing for a class that was not met.
+    blocks: Vec<Vec<f64>>,
+}
+
+impl<'a> EntropyRestriction<'a> {
+    pub fn new(cost: &'a CrossEntropy<'a>) -> Self {
+        let (entries, spans, stripes, cache) = Default::default();
+        Self { cost, entries, spans, stripes, cache, cache_is_filled: false, work: 0 }
+    }
+
+    fn tile_size(&self, run: &Run) -> usize {
+        self.spans[run.class].len() * run.groups.len()
+    }
+
+    fn evaluate_runs(
+        &self,
+        runs: &[Run],
+        mut cache: &mut [Lanes],
+        x: &[f64],
+        previous: Option<&[f64]>,
+    ) -> Part {
+        let terms = &self.cost.terms;
+        let mut part =
+            Part { value: 0.0, gradient: vec![0.0; x.len()], blocks: vec![Vec::new(); self.spans.len()] };
+        let (mut scratch, mut slopes, mut outputs, mut roots) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for run in runs {
+            let (span, height) = (self.spans[run.class].clone(), run.groups.len());
+            let scratch = grown(&mut scratch, self.tile_size(run));
+            let mut kept = cache.split_off_mut(..scratch.len());
+            let is_loaded = self.cache_is_filled && kept.is_some();
+            let tile = kept.as_deref_mut().unwrap_or(scratch);
+            if !is_loaded {
+                terms.load(self.cost.predictions, run, &self.entries[span.clone()], tile);
+            }
+            let outputs = grown(&mut outputs, height);
+            combine_columns(tile, &x[span.clone()], outputs);
+            terms.weights(run, self.cost.scale, &mut slopes);
+            part.value += logarithms(outputs, &mut slopes);
+            column_dots(tile, &slopes, &mut part.gradient[span.clone()]);
+
+            let Some(previous) = previous.filter(|_| part.value.is_finite()) else { continue };
+            let roots = grown(&mut roots, height);
+            combine_columns(tile, &previous[span.clone()], roots);
+            curvature_roots(outputs, &slopes, roots);
+            scale_columns(kept.as_deref(), scratch, roots);
+            let block = &mut part.blocks[run.class];
+            block.resize(span.len() * span.len(), 0.0);
+            add_gram(scratch, MatMut::from_column_major_slice_mut(block, span.len(), span.len()));
+        }
+        part
+    }
+}
+
+impl Restriction for EntropyRestriction<'_> {
+    fn focus(&mut self, entries: &[Entry]) {
+        let runs = &self.cost.terms.runs;
+        self.entries = entries.to_vec();
+        self.spans = class_spans(entries, self.cost.predictions.shape().classes());
+        let work = |run: &Run| self.tile_size(run) * (2 * Lanes::COUNT + self.spans[run.class].len() / 2);
+        self.work = runs.iter().map(work).sum();
+        // Each stripe may hold a whole Hessian.
+        let hessian: usize = self.spans.iter().map(|span| span.len().pow(2)).sum();
+        let most = ((1 << 20) / hessian.max(1)).clamp(4, 32);
+        let mut room = CACHE_BYTES / size_of::<Lanes>();
+        let plan = |stripe: Range<usize>| {
+            let size: usize = runs[stripe.clone()].iter().map(|run| self.tile_size(run)).sum();
+            let fits = size <= room;
+            room -= if fits { size } else { 0 };
+            (stripe, fits.then_some(size))
+        };
+        self.stripes = parallel::stripes(runs.len(), self.work, most).into_iter().map(plan).collect();
+        grown(&mut self.cache, self.stripes.iter().filter_map(|(_, size)| *size).sum());
+        self.cache_is_filled = false;
+    }
+
+    fn evaluate(&mut self, x: &[f64], gradient: &mut [f64], curvature: Option<Curvature<'_>>) -> f64 {
+        let previous = curvature.as_ref().map(|curvature| curvature.previous);
+        let mut cache = std::mem::take(&mut self.cache);
+        let caches = parallel::split_mut(&mut cache, self.stripes.iter().map(|(_, size)| size.unwrap_or(0)));
+        let parts =
+            parallel::map(self.stripes.iter().zip(caches).collect(), self.work, |((runs, _), cache)| {
+                self.evaluate_runs(&self.cost.terms.runs[runs.clone()], cache, x, previous)
+            });
+        (self.cache, self.cache_is_filled) = (cache, true);
+
+        gradient.fill(0.0);
+        parts.iter().for_each(|part| add(gradient, &part.gradient));
+        if let Some(curvature) = curvature {
+            sum_blocks(&parts, curvature.hessian);
+        }
+        parts.iter().map(|part| part.value).sum()
+    }
+}
+
+fn sum_blocks(parts: &[Part], hessian: &mut BlockDiagonal) {
+    for (class, (rows, block)) in hessian.blocks_mut().enumerate() {
+        block.fill(0.0);
+        parts.iter().for_each(|part| add(block, &part.blocks[class]));
+        mirror_lower(block, rows.len());
+    }
+}
+
+/// Turns each term's previous output into the square root of its curvature.
+///
+/// The exact curvature w/g² makes Newton's method raise a collapsed output only by doubling. So one
+/// factor 1/g is replaced by its tangent at the previous iterate, as primal-dual methods do. That
+/// multiplies the curvature by ρ(2 − ρ), where ρ is the output's last ratio of growth.
+fn curvature_roots(outputs: &[Lanes], slopes: &[Lanes], previous: &mut [Lanes]) {
+    vectorised(
+        #[inline(always)]
+        || {
+            for ((&output, &slope), root) in flat(outputs).iter().zip(flat(slopes)).zip(flat_mut(previous)) {
+                let growth = output / *root;
+                let factor = growth * (2.0 - growth);
+                let factor = if growth > 1.7 { 0.51 } else { factor };
+                *root = (-slope * output * factor).sqrt() / output;
+            }
+        },
+    );
+}

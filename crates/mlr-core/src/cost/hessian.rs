@@ -1,0 +1,118 @@
+//! The shape of both costs' Hessians: no second derivative joins two classes.
+
+use crate::Entry;
+use crate::kernels::vectorised;
+use std::ops::Range;
+
+/// A symmetric matrix with dense square blocks on its diagonal. Both triangles are stored.
+#[derive(Clone, Debug)]
+pub struct BlockDiagonal {
+    /// The first row of each block, and then the size.
+    starts: Vec<usize>,
+    /// The first value of each block, and then their count.
+    offsets: Vec<usize>,
+    values: Vec<f64>,
+}
+
+impl BlockDiagonal {
+    /// Zero blocks of the given sizes.
+    pub fn zeros(sizes: impl IntoIterator<Item = usize>) -> Self {
+        let (mut starts, mut offsets) = (vec![0], vec![0]);
+        for (block, size) in sizes.into_iter().enumerate() {
+            starts.push(starts[block] + size);
+            offsets.push(offsets[block] + size * size);
+        }
+        let values = vec![0.0; offsets[offsets.len() - 1]];
+        Self { starts, offsets, values }
+    }
+
+    /// One zero block for each class, over sorted entries.
+    pub fn by_class(entries: &[Entry], classes: usize) -> Self {
+        Self::zeros(class_spans(entries, classes).iter().map(Range::len))
+    }
+
+    /// The number of rows.
+    pub fn size(&self) -> usize {
+        self.starts[self.starts.len() - 1]
+    }
+
+    /// The number of stored values.
+    pub fn stored(&self) -> usize {
+        self.values.len()
+    }
+
+    /// Each block's rows and values.
+    #[inline]
+    pub fn blocks(&self) -> impl Iterator<Item = (Range<usize>, &[f64])> {
+        let values = self.offsets.windows(2).map(|ends| &self.values[ends[0]..ends[1]]);
+        self.starts.windows(2).map(|ends| ends[0]..ends[1]).zip(values)
+    }
+
+    /// Each block's rows and values.
+    pub fn blocks_mut(&mut self) -> impl Iterator<Item = (Range<usize>, &mut [f64])> {
+        let mut rest = self.values.as_mut_slice();
+        self.starts.windows(2).map(move |ends| {
+            let size = ends[1] - ends[0];
+            (ends[0]..ends[1], rest.split_off_mut(..size * size).unwrap_or_default())
+        })
+    }
+
+    /// Each column's first stored row, and its stored values.
+    pub fn columns(&self) -> impl Iterator<Item = (usize, &[f64])> {
+        self.blocks()
+            .flat_map(|(rows, block)| block.chunks(rows.len().max(1)).map(move |column| (rows.start, column)))
+    }
+
+    /// The diagonal.
+    pub fn diagonal(&self) -> impl Iterator<Item = f64> {
+        self.columns().enumerate().map(|(index, (start, column))| column[index - start])
+    }
+
+    /// `product += self × x`.
+    pub fn add_product(&self, x: &[f64], product: &mut [f64]) {
+        vectorised(
+            #[inline(always)]
+            || {
+                for (rows, block) in self.blocks() {
+                    let (size, product) = (rows.len(), &mut product[rows.clone()]);
+                    let (fours, rest) = x[rows].as_chunks::<4>();
+                    for (at, x) in fours.iter().enumerate().filter(|(_, x)| **x != [0.0; 4]) {
+                        let column = |i: usize| &block[(4 * at + i) * size..][..size];
+                        let (a, b, c, d) = (column(0), column(1), column(2), column(3));
+                        for i in 0..size {
+                            product[i] += (x[0] * a[i] + x[1] * b[i]) + (x[2] * c[i] + x[3] * d[i]);
+                        }
+                    }
+                    for (at, x) in (4 * fours.len()..).zip(rest) {
+                        product
+                            .iter_mut()
+                            .zip(&block[at * size..])
+                            .for_each(|(sum, value)| *sum += x * value);
+                    }
+                }
+            },
+        );
+    }
+
+    /// The matrix on some of its rows and columns, given in increasing order.
+    pub fn select(&self, mut chosen: &[usize]) -> Self {
+        let mut count = |rows: Range<usize>| {
+            chosen.split_off(..chosen.partition_point(|&row| row < rows.end)).unwrap_or_default()
+        };
+        let parts: Vec<&[usize]> = self.blocks().map(|(rows, _)| count(rows)).collect();
+        let mut selected = Self::zeros(parts.iter().map(|part| part.len()));
+        for (((rows, from), (_, to)), part) in self.blocks().zip(selected.blocks_mut()).zip(parts) {
+            for (to, column) in to.chunks_mut(part.len().max(1)).zip(part) {
+                let from = &from[(column - rows.start) * rows.len()..];
+                to.iter_mut().zip(part).for_each(|(to, row)| *to = from[row - rows.start]);
+            }
+        }
+        selected
+    }
+}
+
+/// Where each class's entries stand in a sorted list.
+pub(super) fn class_spans(entries: &[Entry], classes: usize) -> Vec<Range<usize>> {
+    let start = |class| entries.partition_point(|entry| entry.class < class);
+    (0..classes).map(|class| start(class)..start(class + 1)).collect()
+}

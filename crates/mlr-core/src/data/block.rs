@@ -1,0 +1,200 @@
+//! One classifier's N×Q outputs in the caller's own memory and precision.
+
+use crate::kernels::rows::{self, NARROW, Rows, SUM_TOLERANCE};
+use crate::kernels::transpose::Transpose;
+use crate::kernels::{Lanes, RowGroup};
+use std::borrow::Cow;
+use std::ops::Range;
+
+/// `f32` or `f64`.
+pub trait Real: Transpose {
+    #[doc(hidden)]
+    fn wrap(values: Cow<'_, [Self]>) -> Values<'_>;
+}
+
+impl Real for f32 {
+    fn wrap(values: Cow<'_, [Self]>) -> Values<'_> {
+        Values::F32(values)
+    }
+}
+
+impl Real for f64 {
+    fn wrap(values: Cow<'_, [Self]>) -> Values<'_> {
+        Values::F64(values)
+    }
+}
+
+/// Numbers of either precision, borrowed or owned. Slices and vectors convert into it.
+#[derive(Clone, Debug)]
+pub enum Values<'a> {
+    /// Single precision.
+    F32(Cow<'a, [f32]>),
+    /// Double precision.
+    F64(Cow<'a, [f64]>),
+}
+
+impl<'a, T: Real> From<&'a [T]> for Values<'a> {
+    fn from(values: &'a [T]) -> Self {
+        T::wrap(Cow::Borrowed(values))
+    }
+}
+
+impl<'a, T: Real, const N: usize> From<&'a [T; N]> for Values<'a> {
+    fn from(values: &'a [T; N]) -> Self {
+        values.as_slice().into()
+    }
+}
+
+impl<'a, T: Real> From<&'a Vec<T>> for Values<'a> {
+    fn from(values: &'a Vec<T>) -> Self {
+        values.as_slice().into()
+    }
+}
+
+impl<T: Real> From<Vec<T>> for Values<'_> {
+    fn from(values: Vec<T>) -> Self {
+        T::wrap(Cow::Owned(values))
+    }
+}
+
+/// Runs the same expression on the slice of either precision.
+macro_rules! either {
+    ($values:expr, $slice:ident => $body:expr) => {
+        match $values {
+            Values::F32($slice) => $body,
+            Values::F64($slice) => $body,
+        }
+    };
+}
+
+impl Values<'_> {
+    /// The number of values.
+    pub fn count(&self) -> usize {
+        either!(self, values => values.len())
+    }
+
+    #[inline]
+    fn get(&self, position: usize) -> f64 {
+        either!(self, values => values[position].widen())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Block<'a> {
+    values: Values<'a>,
+    classes: usize,
+    stride: usize,
+    /// One over each row's sum. Empty for narrow rows, where it would rival the input in size.
+    scales: Cow<'a, [f64]>,
+}
+
+/// The first thing wrong in a block.
+pub(crate) enum Fault {
+    Value { row: usize, class: usize, value: f64 },
+    Sum { row: usize, sum: f64 },
+}
+
+/// Consecutive rows that one thread checks.
+pub(crate) struct Span<'a> {
+    block: Block<'a>,
+    rows: Range<usize>,
+    scales: &'a mut [f64],
+}
+
+impl<'a> Block<'a> {
+    pub fn new(values: Values<'a>, classes: usize, stride: usize) -> Self {
+        Self { values, classes, stride, scales: Cow::Borrowed(&[]) }
+    }
+
+    /// Splits the work of checking. The block is ready for use once every span has passed.
+    pub fn spans(&mut self, samples: usize) -> Vec<Span<'_>> {
+        let height = ((1 << 18) / self.classes).max(1).next_multiple_of(Lanes::COUNT);
+        if self.classes > NARROW {
+            self.scales = Cow::Owned(vec![0.0; samples]);
+        }
+        let (values, classes, stride) = (&self.values, self.classes, self.stride);
+        let mut scales = self.scales.to_mut().chunks_mut(height);
+        let span = |start: usize| Span {
+            block: Block::new(either!(values, values => values[..].into()), classes, stride),
+            rows: start..samples.min(start + height),
+            scales: scales.next().unwrap_or_default(),
+        };
+        (0..samples).step_by(height).map(span).collect()
+    }
+
+    pub fn view(&self, rows: Range<usize>) -> Block<'_> {
+        let start = rows.start * self.stride;
+        Block {
+            values: either!(&self.values, values => values.get(start..).unwrap_or_default().into()),
+            scales: Cow::Borrowed(self.scales.get(rows).unwrap_or_default()),
+            ..*self
+        }
+    }
+
+    pub fn take(&self, rows: &[usize]) -> Block<'static> {
+        let values = either!(&self.values, values => {
+            let mut taken = Vec::with_capacity(rows.len() * self.classes);
+            for row in rows {
+                taken.extend_from_slice(&values[row * self.stride..][..self.classes]);
+            }
+            taken.into()
+        });
+        let scales = rows.iter().filter_map(|&row| self.scales.get(row).copied()).collect();
+        Block { values, classes: self.classes, stride: self.classes, scales }
+    }
+
+    /// A copy whose class `k` is this block's class `order[k]`.
+    pub fn permuted(&self, samples: usize, order: &[usize]) -> Block<'_> {
+        let values = either!(&self.values, values => {
+            let rows = values.chunks(self.stride).take(samples);
+            rows.flat_map(|row| order.iter().map(|&class| row[class])).collect::<Vec<_>>().into()
+        });
+        Block { values, classes: self.classes, stride: self.classes, scales: Cow::Borrowed(&self.scales) }
+    }
+
+    /// A value before rescaling.
+    #[inline]
+    pub fn raw(&self, row: usize, output: usize) -> f64 {
+        self.values.get(row * self.stride + output)
+    }
+
+    fn raw_row(&self, row: usize) -> impl Iterator<Item = f64> + '_ {
+        (0..self.classes).map(move |output| self.raw(row, output))
+    }
+
+    pub fn row(&self, row: usize) -> impl Iterator<Item = f64> + '_ {
+        let scale = self.scales.get(row).copied().unwrap_or_else(|| self.raw_row(row).sum::<f64>().recip());
+        self.raw_row(row).map(move |value| value * scale)
+    }
+
+    /// Writes the chosen outputs (or all) of `rows` as a tile, rescaled.
+    pub fn load(&self, rows: &[RowGroup], outputs: Option<&[usize]>, tile: &mut [Lanes]) {
+        either!(&self.values, values => rows::load(self.rows(values), &self.scales, rows, outputs, tile));
+    }
+
+    /// Adds `factor × rescaled row` to `sums` for each row. Wide blocks only.
+    pub fn add_rows(&self, rows: &[u32], factors: &[f64], sums: &mut [f64]) {
+        either!(&self.values, values => rows::add_rows(self.rows(values), &self.scales, rows, factors, sums));
+    }
+
+    fn rows<'b, T>(&self, values: &'b [T]) -> Rows<'b, T> {
+        Rows { values, width: self.classes, stride: self.stride }
+    }
+}
+
+impl Span<'_> {
+    pub fn check(self) -> Option<Fault> {
+        let Self { block, mut rows, scales } = self;
+        if either!(&block.values, values => rows::check(block.rows(values), rows.clone(), scales)) {
+            return None;
+        }
+        rows.find_map(|row| {
+            let bad = block.raw_row(row).enumerate().find(|(_, value)| !(value.is_finite() && *value >= 0.0));
+            if let Some((class, value)) = bad {
+                return Some(Fault::Value { row, class, value });
+            }
+            let sum: f64 = block.raw_row(row).sum();
+            ((sum - 1.0).abs() > SUM_TOLERANCE).then_some(Fault::Sum { row, sum })
+        })
+    }
+}

@@ -1,0 +1,244 @@
+//! The training sample: predictions with their targets and weights.
+
+use crate::kernels::rows::SUM_TOLERANCE;
+use crate::{Error, Predictions, Result, Shape};
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+
+/// Predictions with a target and a weight for each sample.
+///
+/// An integer weight equals repeating the row, and zero equals deleting it.
+#[derive(Clone, Debug)]
+pub struct Dataset<'a> {
+    predictions: Predictions<'a>,
+    targets: Targets<'a>,
+    weights: Option<Cow<'a, [f64]>>,
+}
+
+#[derive(Clone, Debug)]
+enum Targets<'a> {
+    Labels(Cow<'a, [u32]>),
+    Soft(Cow<'a, [f64]>),
+}
+
+/// What one sample should be predicted as.
+#[derive(Clone, Copy, Debug)]
+pub enum Target<'a> {
+    /// The position of its class.
+    Label(usize),
+    /// A probability for each class.
+    Soft(&'a [f64]),
+}
+
+impl Target<'_> {
+    /// Calls `visit(class, probability)` for each class with a target above zero.
+    #[inline(always)]
+    pub fn for_each(self, mut visit: impl FnMut(usize, f64)) {
+        match self {
+            Self::Label(class) => visit(class, 1.0),
+            Self::Soft(row) => {
+                row.iter().enumerate().filter(|(_, p)| **p > 0.0).for_each(|(class, &p)| visit(class, p));
+            }
+        }
+    }
+
+    /// The target for one class.
+    #[inline]
+    pub fn of(self, class: usize) -> f64 {
+        match self {
+            Self::Label(label) => f64::from(label == class),
+            Self::Soft(row) => row[class],
+        }
+    }
+}
+
+/// Σw and Σw² over the samples.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct WeightTotals {
+    /// Σw.
+    pub sum: f64,
+    /// Σw².
+    pub squares: f64,
+}
+
+impl WeightTotals {
+    /// The effective sample size, `max(Σw, (Σw)²/Σw²)`.
+    ///
+    /// The plain sum would treat weights that were normalised to one as a single sample.
+    pub fn effective_samples(self) -> f64 {
+        self.sum.max(self.sum * (self.sum / self.squares))
+    }
+
+    /// Fails if there is no weight to fit on.
+    pub fn check(self) -> Result<()> {
+        if self.squares >= 1e-200 { Ok(()) } else { Err(Error::NoWeight) }
+    }
+}
+
+impl<'a> Dataset<'a> {
+    /// Labels are class positions, counted from 0, of any integer type.
+    pub fn new<L>(predictions: Predictions<'a>, labels: &[L]) -> Result<Self>
+    where
+        L: Copy + TryInto<u32> + ToString,
+    {
+        let positions = labels.iter().map(|&label| label.try_into().unwrap_or(u32::MAX)).collect();
+        Self::from_positions(predictions, positions, |row| labels[row].to_string())
+    }
+
+    /// Labels are class names, matched as [`NameIndex::find`](crate::NameIndex::find) does.
+    pub fn with_named_labels(predictions: Predictions<'a>, labels: &[impl AsRef<str>]) -> Result<Self> {
+        let index = predictions.layout().classes().index();
+        let position = |label: &str| index.find(label).map_or(u32::MAX, |class| class as u32);
+        let positions = labels.iter().map(|label| position(label.as_ref())).collect();
+        Self::from_positions(predictions, positions, |row| labels[row].as_ref().to_owned())
+    }
+
+    fn from_positions(
+        predictions: Predictions<'a>,
+        labels: Vec<u32>,
+        spell: impl Fn(usize) -> String,
+    ) -> Result<Self> {
+        Error::check_length("labels", predictions.samples(), labels.len())?;
+        let classes = predictions.shape().classes();
+        let is_unknown = |label: &u32| *label >= classes as u32;
+        // The first scan has no early exit, so it is vectorised.
+        if labels.iter().fold(false, |any, label| any | is_unknown(label))
+            && let Some(row) = labels.iter().position(is_unknown)
+        {
+            return Err(Error::UnknownLabel { row, label: spell(row), classes });
+        }
+        Ok(Self { predictions, targets: Targets::Labels(labels.into()), weights: None })
+    }
+
+    /// Targets are a row-major N×Q table of probabilities, checked and rescaled like predictions.
+    pub fn with_soft_targets(predictions: Predictions<'a>, targets: &[f64]) -> Result<Self> {
+        let classes = predictions.shape().classes();
+        Error::check_length("soft target values", predictions.samples() * classes, targets.len())?;
+        let mut rescaled = Vec::with_capacity(targets.len());
+        for (row, target) in targets.chunks(classes).enumerate() {
+            let sum: f64 = target.iter().sum();
+            let bad_value = target.iter().copied().find(|value| !(value.is_finite() && *value >= 0.0));
+            if let Some(value) = bad_value.or(((sum - 1.0).abs() > SUM_TOLERANCE).then_some(sum)) {
+                return Err(Error::BadTarget { row, value });
+            }
+            rescaled.extend(target.iter().map(|value| value / sum));
+        }
+        Ok(Self { predictions, targets: Targets::Soft(rescaled.into()), weights: None })
+    }
+
+    /// Sets a weight for each sample.
+    pub fn weighted(mut self, weights: impl Into<Cow<'a, [f64]>>) -> Result<Self> {
+        let weights = weights.into();
+        Error::check_length("weights", self.samples(), weights.len())?;
+        if let Some(row) = weights.iter().position(|weight| !(0.0..=1e100).contains(weight)) {
+            return Err(Error::BadWeight { row, value: weights[row] });
+        }
+        self.weights = Some(weights);
+        Ok(self)
+    }
+
+    /// The predictions.
+    pub fn predictions(&self) -> &Predictions<'a> {
+        &self.predictions
+    }
+
+    /// P and Q.
+    pub fn shape(&self) -> Shape {
+        self.predictions.shape()
+    }
+
+    /// N, counting samples of weight zero.
+    pub fn samples(&self) -> usize {
+        self.predictions.samples()
+    }
+
+    /// One sample's target.
+    #[inline(always)]
+    pub fn target(&self, sample: usize) -> Target<'_> {
+        match &self.targets {
+            Targets::Labels(labels) => Target::Label(labels[sample] as usize),
+            Targets::Soft(table) => {
+                let classes = self.shape().classes();
+                Target::Soft(&table[sample * classes..][..classes])
+            }
+        }
+    }
+
+    /// The class positions, unless the targets are soft.
+    pub fn labels(&self) -> Option<&[u32]> {
+        match &self.targets {
+            Targets::Labels(labels) => Some(labels),
+            Targets::Soft(_) => None,
+        }
+    }
+
+    /// One sample's weight.
+    #[inline(always)]
+    pub fn weight(&self, sample: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[sample])
+    }
+
+    /// The weights, if any were set.
+    pub fn weights(&self) -> Option<&[f64]> {
+        self.weights.as_deref()
+    }
+
+    /// Σw and Σw².
+    pub fn totals(&self) -> WeightTotals {
+        match self.weights() {
+            Some(weights) => {
+                WeightTotals { sum: weights.iter().sum(), squares: weights.iter().map(|w| w * w).sum() }
+            }
+            None => WeightTotals { sum: self.samples() as f64, squares: self.samples() as f64 },
+        }
+    }
+
+    /// The total weight of each class.
+    pub fn class_weights(&self) -> Vec<f64> {
+        let mut totals = vec![0.0; self.shape().classes()];
+        for sample in 0..self.samples() {
+            self.target(sample).for_each(|class, share| totals[class] += share * self.weight(sample));
+        }
+        totals
+    }
+
+    /// The same targets and weights with other predictions of the same samples.
+    pub fn with_predictions<'b>(&'b self, predictions: Predictions<'b>) -> Result<Dataset<'b>> {
+        Error::check_length("samples", self.samples(), predictions.samples())?;
+        Error::check_length("classes", self.shape().classes(), predictions.shape().classes())?;
+        Ok(self.view(predictions, 0))
+    }
+
+    /// A view of consecutive samples. The range is clipped to those that exist.
+    pub fn slice(&self, samples: std::ops::Range<usize>) -> Dataset<'_> {
+        let start = samples.start.min(self.samples());
+        self.view(self.predictions.slice(samples), start)
+    }
+
+    fn view<'b>(&'b self, predictions: Predictions<'b>, start: usize) -> Dataset<'b> {
+        let (count, classes) = (predictions.samples(), self.shape().classes());
+        let targets = match &self.targets {
+            Targets::Labels(labels) => Targets::Labels(labels[start..][..count].into()),
+            Targets::Soft(table) => Targets::Soft(table[start * classes..][..count * classes].into()),
+        };
+        Dataset {
+            predictions,
+            targets,
+            weights: self.weights().map(|weights| weights[start..][..count].into()),
+        }
+    }
+
+    /// A copy of the given samples, in the given order.
+    pub fn take(&self, samples: &[usize]) -> Result<Dataset<'static>> {
+        let predictions = self.predictions.take(samples)?;
+        let classes = self.shape().classes();
+        let targets = match &self.targets {
+            Targets::Labels(labels) => Targets::Labels(samples.iter().map(|&i| labels[i]).collect()),
+            Targets::Soft(table) => Targets::Soft(
+                samples.iter().flat_map(|i| &table[i * classes..][..classes]).copied().collect(),
+            ),
+        };
+        let weights = self.weights().map(|weights| samples.iter().map(|&i| weights[i]).collect());
+        Ok(Dataset { predictions, targets, weights })
+    }
+}

@@ -1,0 +1,13 @@
+//! Input, checked once where it enters.
+
+mod block;
+mod dataset;
+mod layout;
+mod names;
+mod predictions;
+
+pub use block::{Real, Values};
+pub use dataset::{Dataset, Target, WeightTotals};
+pub use layout::{Layout, ValueKind};
+pub use names::{Axis, NameIndex, Names};
+pub use predictions::Predictions;

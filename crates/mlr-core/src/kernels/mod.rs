@@ -1,0 +1,19 @@
+//! Vectorised building blocks, shared by the workspace's crates. Most users never need them.
+//!
+//! Work is done on *tiles*: column-major `f64` matrices that fit in cache, whose columns are
+//! slices of [`Lanes`]. A lane is a sample, so the speed does not depend on the number of classes.
+//! The instruction set is chosen at run time, and the order of every sum is fixed.
+
+mod gram;
+mod lanes;
+pub mod parallel;
+pub(crate) mod rows;
+pub(crate) mod transpose;
+mod vector;
+
+pub use gram::{add_gram, add_tile_product, mirror_lower};
+pub use lanes::{Lanes, RowGroup, flat, flat_mut, group_rows, tile_groups};
+pub use rows::store_rows;
+pub use vector::{add, axpy, column_dots, combine_columns, dot, exp, ln, scale_columns, vectorised};
+
+pub(crate) use lanes::dispatch;

@@ -1,0 +1,30 @@
+//! Threads that never change a result.
+//!
+//! Work is split by its size alone, and partial results are combined in order. The threads are
+//! those of the current rayon pool, which small jobs never start.
+
+use rayon::prelude::*;
+use std::ops::Range;
+
+/// The least work worth sharing, in values read from memory.
+const THRESHOLD: usize = 600_000;
+
+/// Maps the items in order, on several threads if the total `work` is large.
+pub fn map<T: Send, R: Send>(items: Vec<T>, work: usize, task: impl Fn(T) -> R + Sync + Send) -> Vec<R> {
+    if work < THRESHOLD || items.len() < 2 {
+        return items.into_iter().map(task).collect();
+    }
+    items.into_par_iter().map(task).collect()
+}
+
+/// Splits `0..count` into at most `most` even ranges: one if the `work` is small, more as it grows.
+pub fn stripes(count: usize, work: usize, most: usize) -> Vec<Range<usize>> {
+    let wanted = if work < THRESHOLD { 1 } else { (2 * work / THRESHOLD).next_power_of_two() };
+    let stripes = wanted.min(most).min(count).max(1);
+    (0..stripes).map(|stripe| stripe * count / stripes..(stripe + 1) * count / stripes).collect()
+}
+
+/// Splits a slice into consecutive pieces of the given lengths.
+pub fn split_mut<T>(mut slice: &mut [T], lengths: impl IntoIterator<Item = usize>) -> Vec<&mut [T]> {
+    lengths.into_iter().map(|length| slice.split_off_mut(..length).unwrap_or_default()).collect()
+}

@@ -1,0 +1,51 @@
+//! The problem that `mlr` solves, and everything that its solvers share.
+//!
+//! Given P classifiers' probabilities `f_l(x)` over Q classes, find the coefficients v that
+//!
+//! ```text
+//! minimise    J(v),   a convex cost of   g_k(x) = Σ_l Σ_m v[k][l][m] f_lm(x),
+//! subject to  v ≥ 0,   Σ_k v[k][l][m] = α_l for every m,   Σ_l α_l = 1.
+//! ```
+//!
+//! This is Problem 2 of Guermeur, d'Alché-Buc and Gallinari, *Optimal Linear Regression on
+//! Classifier Outputs*. The constraints make every g(x) a probability.
+//!
+//! Values flow one way, and each type vouches for what it holds:
+//!
+//! [`Predictions`] → [`Dataset`] → [`Problem`] → [`Solver`] → [`Solution`] → [`Combiner`]
+//!
+//! No backend is trusted. [`Problem::certify`] bounds any feasible point's distance from the
+//! optimum with one gradient, and only that bound earns [`Status::Optimal`].
+
+mod atomic;
+mod coefficients;
+mod combiner;
+pub mod cost;
+mod data;
+mod error;
+mod feasible;
+pub mod kernels;
+mod keyword;
+mod mixture;
+mod model_file;
+mod monitor;
+mod problem;
+mod shape;
+mod solver;
+
+pub use atomic::write_atomically;
+pub use coefficients::Coefficients;
+pub use combiner::{Combiner, FitRecord};
+pub use cost::{Cost, Loss, PointwiseCost, Statistics};
+pub use data::{
+    Axis, Dataset, Layout, NameIndex, Names, Predictions, Real, Target, ValueKind, Values, WeightTotals,
+};
+pub use error::{Error, Result};
+pub use feasible::FeasibleSet;
+pub use keyword::UnknownKeyword;
+pub use mixture::Mixture;
+pub use model_file::ModelFile;
+pub use monitor::Monitor;
+pub use problem::{Certificate, Problem};
+pub use shape::{Entry, Shape};
+pub use solver::{Observer, Progress, Settings, Solution, Solver, Status};

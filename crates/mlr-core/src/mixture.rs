@@ -1,0 +1,179 @@
+//! The fitted function `g(x) = Σ_l α_l T_l f_l(x)`, stored by its non-zeros.
+
+use crate::kernels::{Lanes, dispatch, group_rows, parallel, store_rows};
+use crate::{Coefficients, Entry, Error, FeasibleSet, Predictions, Result, Shape};
+use serde::{Deserialize, Serialize};
+
+/// Feasible coefficients and a smoothing mass, with no names attached.
+///
+/// [`Combiner`](crate::Combiner) adds the names, and is what most callers want.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Stored", into = "Stored")]
+pub struct Mixture {
+    shape: Shape,
+    /// Sorted by classifier first, the order in which prediction reads them.
+    non_zeros: Vec<(Entry, f64)>,
+    smoothing: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Stored {
+    classifiers: usize,
+    classes: usize,
+    smoothing: f64,
+    /// Class, classifier, output and value.
+    coefficients: Vec<(usize, usize, usize, f64)>,
+}
+
+impl From<Mixture> for Stored {
+    fn from(Mixture { shape, non_zeros, smoothing }: Mixture) -> Self {
+        let coefficients =
+            non_zeros.iter().map(|&(e, value)| (e.class, e.classifier, e.output, value)).collect();
+        Self { classifiers: shape.classifiers(), classes: shape.classes(), smoothing, coefficients }
+    }
+}
+
+impl TryFrom<Stored> for Mixture {
+    type Error = Error;
+
+    fn try_from(stored: Stored) -> Result<Self> {
+        let entry = |(class, classifier, output, value)| (Entry { class, classifier, output }, value);
+        let shape = Shape::new(stored.classifiers, stored.classes)?;
+        Self::from_non_zeros(shape, stored.coefficients.into_iter().map(entry).collect())?
+            .with_smoothing(stored.smoothing)
+    }
+}
+
+impl Mixture {
+    /// The bare function of feasible coefficients.
+    pub fn new(v: &Coefficients) -> Result<Self> {
+        Self::from_non_zeros(v.shape(), v.non_zeros())
+    }
+
+    /// The bare function of feasible coefficients, given by their non-zeros in any order.
+    pub fn from_non_zeros(shape: Shape, mut non_zeros: Vec<(Entry, f64)>) -> Result<Self> {
+        non_zeros.sort_by_key(|(entry, _)| (entry.classifier, entry.class, entry.output));
+        if non_zeros.windows(2).any(|pair| pair[0].0 == pair[1].0) {
+            return Err(Error::Infeasible("an entry is given twice".into()));
+        }
+        FeasibleSet::full(shape).check_non_zeros(&non_zeros)?;
+        Ok(Self { shape, non_zeros, smoothing: 0.0 })
+    }
+
+    /// The opinion pool with one weight a classifier.
+    pub fn pool(classes: usize, weights: &[f64]) -> Result<Self> {
+        let used = weights.iter().enumerate().filter(|(_, weight)| **weight != 0.0);
+        let diagonal = |(classifier, &weight)| {
+            (0..classes).map(move |class| (Entry { class, classifier, output: class }, weight))
+        };
+        Self::from_non_zeros(Shape::new(weights.len(), classes)?, used.flat_map(diagonal).collect())
+    }
+
+    /// The default smoothing for an effective sample size n: `1 / (n + 1)`, the chance that the
+    /// next sample is unlike any so far.
+    pub fn default_smoothing(effective_samples: f64) -> f64 {
+        1.0 / (effective_samples + 1.0)
+    }
+
+    /// Mixes each prediction with this much uniform mass, from 0 to 1.
+    pub fn with_smoothing(self, smoothing: f64) -> Result<Self> {
+        if !(0.0..=1.0).contains(&smoothing) {
+            return Err(Error::Setting { name: "the smoothing", expected: "from 0 to 1", value: smoothing });
+        }
+        Ok(Self { smoothing, ..self })
+    }
+
+    /// P and Q.
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// The uniform mass in each prediction.
+    pub fn smoothing(&self) -> f64 {
+        self.smoothing
+    }
+
+    /// The coefficients above zero, sorted by classifier, class and output.
+    pub fn non_zeros(&self) -> &[(Entry, f64)] {
+        &self.non_zeros
+    }
+
+    /// The coefficients in full.
+    pub fn coefficients(&self) -> Coefficients {
+        let mut v = Coefficients::zeros(self.shape);
+        self.non_zeros.iter().for_each(|&(entry, value)| v[entry] = value);
+        v
+    }
+
+    /// Each classifier's weight α_l. They sum to one.
+    pub fn weights(&self) -> Vec<f64> {
+        let mut weights = vec![0.0; self.shape.classifiers()];
+        for (entry, value) in self.non_zeros.iter().filter(|(entry, _)| entry.output == 0) {
+            weights[entry.classifier] += value;
+        }
+        weights
+    }
+
+    /// A classifier's column-stochastic matrix T_l as `matrix[class][output]`, unless it is unused.
+    pub fn mixing_matrix(&self, classifier: usize) -> Option<Vec<Vec<f64>>> {
+        let own = self.by_classifier().find(|own| own[0].0.classifier == classifier)?;
+        let (weight, classes) = (self.weights()[classifier], self.shape.classes());
+        let mut matrix = vec![vec![0.0; classes]; classes];
+        own.iter().for_each(|&(entry, value)| matrix[entry.class][entry.output] = value / weight);
+        Some(matrix)
+    }
+
+    /// The classifiers whose weight is above zero.
+    pub fn needed(&self) -> Vec<usize> {
+        self.by_classifier().map(|own| own[0].0.classifier).collect()
+    }
+
+    fn by_classifier(&self) -> impl Iterator<Item = &[(Entry, f64)]> {
+        self.non_zeros.chunk_by(|a, b| a.0.classifier == b.0.classifier)
+    }
+
+    /// Writes row-major N×Q probabilities. Classifiers and classes are taken by position.
+    pub fn predict_into(&self, predictions: &Predictions<'_>, output: &mut [f64]) -> Result<()> {
+        let (samples, classes) = (predictions.samples(), self.shape.classes());
+        self.shape.check_same(predictions.shape())?;
+        Error::check_length("output values", samples * classes, output.len())?;
+        let work = samples * (self.by_classifier().count() + 2) * classes;
+        let stripes = parallel::stripes(samples, work, 64);
+        let outputs = parallel::split_mut(output, stripes.iter().map(|rows| rows.len() * classes));
+        parallel::map(stripes.into_iter().zip(outputs).collect(), work, |(rows, output)| {
+            self.predict_rows(predictions, rows.start, output);
+        });
+        Ok(())
+    }
+
+    fn predict_rows(&self, predictions: &Predictions<'_>, first: usize, output: &mut [f64]) {
+        let classes = self.shape.classes();
+        let height = (256 / classes).clamp(2, 62) | 1;
+        let used: Vec<_> = self.by_classifier().collect();
+        let (mut groups, mut tile, mut sums) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, output) in output.chunks_mut(height * Lanes::COUNT * classes).enumerate() {
+            let start = first + index * height * Lanes::COUNT;
+            group_rows(start..start + output.len() / classes, &mut groups);
+            tile.resize(classes * groups.len(), Lanes::ZERO);
+            sums.clear();
+            sums.resize(tile.len(), Lanes::splat(self.smoothing / classes as f64));
+            for own in &used {
+                predictions.load(own[0].0.classifier, &groups, &mut tile);
+                add_mixed(own, 1.0 - self.smoothing, groups.len(), &tile, &mut sums);
+            }
+            store_rows(&sums, classes, output);
+        }
+    }
+}
+
+dispatch! {
+    fn add_mixed[simd: S](non_zeros: &[(Entry, f64)], scale: f64, height: usize, tile: &[Lanes], sums: &mut [Lanes]) {
+        for &(entry, value) in non_zeros {
+            let (factor, inputs) = (Lanes::splat(scale * value), &tile[entry.output * height..][..height]);
+            for (sum, input) in sums[entry.class * height..][..height].iter_mut().zip(inputs) {
+                *sum = input.times_plus(simd, factor, *sum);
+            }
+        }
+    }
+}

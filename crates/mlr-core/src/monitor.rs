@@ -1,0 +1,108 @@
+//! The bookkeeping that every solver shares: limits, the observer and the final certificate.
+
+use crate::{Certificate, Coefficients, Error, Problem, Progress, Result, Settings, Solution, Status};
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+/// Applies the [`Settings`] to one run.
+pub struct Monitor<'a> {
+    settings: Settings<'a>,
+    started: Instant,
+    trace: Vec<(usize, f64)>,
+}
+
+impl<'a> Monitor<'a> {
+    /// Checks the settings and starts the clock.
+    pub fn start(problem: &Problem<'_>, settings: &Settings<'a>) -> Result<Self> {
+        Error::check_non_negative("the tolerance", settings.tolerance)?;
+        if let Some(start) = settings.warm_start {
+            problem.shape().check_same(start.shape())?;
+        }
+        Ok(Self { settings: *settings, started: Instant::now(), trace: Vec::new() })
+    }
+
+    /// Why the run must end now, if time is up or the flag is set. Cheap enough for inner loops.
+    pub fn interruption(&self) -> Option<Status> {
+        if self.settings.interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            return Some(Status::Stopped);
+        }
+        self.settings.time_limit.filter(|&limit| self.started.elapsed() >= limit).map(|_| Status::TimeLimit)
+    }
+
+    /// Shows an iteration to the observer, and says why the run must end, if it must.
+    pub fn report(
+        &mut self,
+        iteration: usize,
+        objective: f64,
+        gap: Option<f64>,
+        iterate: Option<&Coefficients>,
+    ) -> Option<Status> {
+        self.trace.extend(gap.map(|gap| (iteration, gap)));
+        let stopped = self.settings.observer.is_some_and(|observer| {
+            observer(&Progress { iteration, elapsed: self.started.elapsed(), objective, gap, iterate })
+                .is_break()
+        });
+        if gap.is_some_and(|gap| gap <= self.settings.tolerance) {
+            Some(Status::Optimal)
+        } else if stopped {
+            Some(Status::Stopped)
+        } else if self.settings.max_iterations.is_some_and(|limit| iteration >= limit) {
+            Some(Status::IterationLimit)
+        } else {
+            self.interruption()
+        }
+    }
+
+    /// Ends the run at a point that the problem has certified. The gap decides what is optimal.
+    pub fn finish(
+        mut self,
+        v: Coefficients,
+        certificate: Certificate,
+        iterations: usize,
+        ending: Status,
+    ) -> Solution {
+        let Certificate { objective, gap } = certificate;
+        let status = match ending {
+            _ if gap <= self.settings.tolerance => Status::Optimal,
+            Status::Optimal => Status::Inexact,
+            ending => ending,
+        };
+        self.trace.pop_if(|(iteration, _)| *iteration == iterations);
+        self.trace.push((iterations, gap));
+        let (elapsed, trace) = (self.started.elapsed(), self.trace);
+        Solution { coefficients: v, objective, gap, status, iterations, elapsed, trace, detail: None }
+    }
+
+    /// Ends the run at any values: repairs them, snaps their dust to zero, and certifies the result.
+    pub fn repair_and_finish(
+        self,
+        problem: &Problem<'_>,
+        mut v: Coefficients,
+        iterations: usize,
+        ending: Status,
+    ) -> Result<Solution> {
+        problem.feasible().repair(&mut v)?;
+        let mut repaired = problem.certify(&v)?;
+        if !repaired.gap.is_finite() {
+            problem.prepare_start(&mut v)?;
+            repaired = problem.certify(&v)?;
+        }
+        // Dust has no fixed size, so take the coarsest threshold that costs next to nothing.
+        for threshold in [1e-5, 1e-7, 1e-9, 1e-11, 1e-13] {
+            let mut snapped = v.clone();
+            snapped
+                .as_mut_slice()
+                .iter_mut()
+                .filter(|value| **value < threshold)
+                .for_each(|value| *value = 0.0);
+            problem.feasible().repair(&mut snapped)?;
+            let certificate = problem.certify(&snapped)?;
+            let tolerance = self.settings.tolerance;
+            let allowed = if repaired.gap <= tolerance { tolerance } else { 4.0 * repaired.gap };
+            if certificate.gap <= allowed && certificate.objective <= repaired.objective + 0.1 * tolerance {
+                return Ok(self.finish(snapped, certificate, iterations, ending));
+            }
+        }
+        Ok(self.finish(v, repaired, iterations, ending))
+    }
+}

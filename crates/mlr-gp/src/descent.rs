@@ -1,0 +1,174 @@
+//! Feasible steps on one working set.
+
+use crate::face::{Face, Pricing};
+use crate::model::{ModelSolver, damp};
+use crate::quasi_newton::{Bfgs, Embedded};
+use crate::{Metric, euclidean};
+use mlr_core::cost::{BlockDiagonal, Curvature, Restriction};
+use mlr_core::kernels::dot;
+use mlr_core::{Coefficients, Entry, Loss, Monitor, Problem};
+
+const MAX_TRIALS: usize = 40;
+
+/// Where a step's curvature comes from.
+enum Geometry {
+    Hessian(BlockDiagonal),
+    QuasiNewton(Bfgs),
+    /// The step length that the last step's curvature suggests.
+    Euclidean(f64),
+}
+
+#[derive(Default)]
+struct Iterate {
+    x: Vec<f64>,
+    value: f64,
+    gradient: Vec<f64>,
+}
+
+pub struct Descent<'a> {
+    cost: Box<dyn Restriction + 'a>,
+    is_quadratic: bool,
+    geometry: Geometry,
+    solver: ModelSolver,
+    entries: Vec<Entry>,
+    set: Face,
+    iterate: Iterate,
+}
+
+impl<'a> Descent<'a> {
+    pub fn new(problem: &'a Problem<'a>, metric: Metric) -> Self {
+        let restriction = problem.restriction();
+        let geometry = match metric {
+            Metric::Euclidean => Geometry::Euclidean(1.0),
+            Metric::Hessian if restriction.is_some() => Geometry::Hessian(BlockDiagonal::zeros([])),
+            Metric::Hessian => Geometry::QuasiNewton(Bfgs::new()),
+        };
+        Self {
+            cost: restriction.unwrap_or_else(|| Box::new(Embedded::new(problem))),
+            is_quadratic: problem.form().loss() == Some(Loss::Quadratic),
+            geometry,
+            solver: ModelSolver::default(),
+            entries: Vec::new(),
+            set: Face::new(&[], problem.shape().classes()),
+            iterate: Iterate::default(),
+        }
+    }
+
+    /// How many steps one working set deserves before it is priced again.
+    pub fn patience(&self) -> usize {
+        match self.geometry {
+            Geometry::Hessian(_) => 20,
+            Geometry::QuasiNewton(_) => 100,
+            Geometry::Euclidean(_) => 500,
+        }
+    }
+
+    /// Starts from `v` on sorted entries that include its support.
+    pub fn focus(&mut self, entries: Vec<Entry>, v: &Coefficients) {
+        let classes = self.set.classes;
+        self.cost.focus(&entries);
+        match &mut self.geometry {
+            Geometry::Hessian(hessian) => *hessian = BlockDiagonal::by_class(&entries, classes),
+            Geometry::QuasiNewton(estimate) => estimate.focus(&entries, classes),
+            Geometry::Euclidean(_) => {}
+        }
+        self.set = Face::new(&entries, classes);
+        self.iterate.x = entries.iter().map(|&entry| v[entry]).collect();
+        self.entries = entries;
+        self.iterate = self.evaluate(self.iterate.x.clone(), true);
+    }
+
+    pub fn value(&self) -> f64 {
+        self.iterate.value
+    }
+
+    pub fn store(&self, v: &mut Coefficients) {
+        self.entries.iter().zip(&self.iterate.x).for_each(|(&entry, &value)| v[entry] = value);
+    }
+
+    /// Takes one step, unless the gap on the working set is within `goal` or no step helps.
+    pub fn step(&mut self, goal: f64, monitor: &Monitor<'_>) -> bool {
+        let Iterate { x, gradient, value } = &self.iterate;
+        let pricing = self.set.price(x, gradient);
+        let gap = pricing.gap();
+        if gap <= goal || !value.is_finite() {
+            return false;
+        }
+        // A model that is not exact is worth solving only about as well as it predicts.
+        let model_goal = if self.is_quadratic { 0.5 * goal } else { (0.1 * goal).max(gap * gap.min(0.03)) };
+        let mut minimise =
+            |hessian| self.solver.minimise(&self.set, hessian, (x, gradient), model_goal, monitor);
+        let target = match &self.geometry {
+            Geometry::Hessian(hessian) => minimise(hessian),
+            Geometry::QuasiNewton(estimate) => {
+                let mut hessian = estimate.matrix().clone();
+                damp(&mut hessian, gradient, x);
+                self.solver.minimise(&self.set, &hessian, (x, gradient), model_goal, monitor)
+            }
+            Geometry::Euclidean(length) => euclidean::step(&self.set, x, gradient, &pricing, *length),
+        };
+        let Some(next) = self.search(&target, &pricing) else { return false };
+        self.learn(&next);
+        self.iterate = next;
+        true
+    }
+
+    fn evaluate(&mut self, x: Vec<f64>, is_first: bool) -> Iterate {
+        let mut gradient = vec![0.0; x.len()];
+        let value = match &mut self.geometry {
+            Geometry::Hessian(hessian) if is_first || !self.is_quadratic => {
+                let value = self.cost.evaluate(
+                    &x,
+                    &mut gradient,
+                    Some(Curvature { previous: &self.iterate.x, hessian }),
+                );
+                damp(hessian, &gradient, &x);
+                value
+            }
+            _ => self.cost.evaluate(&x, &mut gradient, None),
+        };
+        Iterate { x, value, gradient }
+    }
+
+    /// Searches the segment to a feasible `target` for a lower point.
+    fn search(&mut self, target: &[f64], pricing: &Pricing) -> Option<Iterate> {
+        let direction: Vec<f64> = target.iter().zip(&self.iterate.x).map(|(to, from)| to - from).collect();
+        let slope_of =
+            |set: &Face, point: &Iterate| dot(&set.reduce(&point.gradient, &pricing.shifts), &direction);
+        let (first_slope, first_value) = (slope_of(&self.set, &self.iterate), self.iterate.value);
+        let rounding = 1e-14 * first_value.abs().max(self.set.classes as f64 * 0.1);
+        let mut length = 1.0;
+        for _ in (0..MAX_TRIALS).take_while(|_| first_slope < 0.0) {
+            let blend = |(from, to): (&f64, &f64)| (1.0 - length) * from + length * to;
+            let trial = self.evaluate(self.iterate.x.iter().zip(target).map(blend).collect(), false);
+            let (slope, fall) = (slope_of(&self.set, &trial), first_value - trial.value);
+            if !(slope.is_finite() && fall.is_finite()) {
+                length *= if length == 1.0 { 0.9 } else { 0.5 };
+                continue;
+            }
+            // Near the optimum the fall is below rounding, and only the slope can be trusted.
+            let has_fallen = fall > rounding - 0.1 * length * first_slope && slope < -1e3 * first_slope;
+            if has_fallen || (slope <= -0.8 * first_slope && fall >= -rounding) {
+                return Some(trial);
+            }
+            let secant = first_slope / (first_slope - slope);
+            length *= secant.clamp(if fall > 0.0 { 0.9 } else { 0.3 }, 0.9);
+        }
+        None
+    }
+
+    fn learn(&mut self, next: &Iterate) {
+        let difference =
+            |to: &[f64], from: &[f64]| to.iter().zip(from).map(|(to, from)| to - from).collect::<Vec<_>>();
+        let (step, change) =
+            (difference(&next.x, &self.iterate.x), difference(&next.gradient, &self.iterate.gradient));
+        match &mut self.geometry {
+            Geometry::Hessian(_) => {}
+            Geometry::QuasiNewton(estimate) => estimate.update(&step, &change),
+            Geometry::Euclidean(length) => {
+                let suggested = dot(&step, &step) / dot(&step, &change);
+                *length = if suggested > 0.0 { suggested.min(1e12) } else { 2.0 * *length };
+            }
+        }
+    }
+}

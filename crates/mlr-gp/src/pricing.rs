@@ -1,0 +1,94 @@
+//! Chooses the working set from a full gradient.
+
+use mlr_core::{Coefficients, Entry, FeasibleSet};
+
+/// Up to this many columns of F(X), working on every entry is cheaper than pricing them.
+const SMALL_COLUMNS: usize = 24;
+/// The fewest unused classifiers that may come in at once.
+const NEW_CLASSIFIERS: usize = 8;
+/// The fewest entries that may come into a column at once.
+const NEW_ENTRIES: usize = 2;
+
+/// Every entry, if the problem is so small that they should all be in the working set.
+pub fn everything(feasible: &FeasibleSet) -> Option<Vec<Entry>> {
+    let shape = feasible.shape();
+    (feasible.entry_count() <= SMALL_COLUMNS * shape.classes()).then(|| feasible.entries().collect())
+}
+
+/// The support of `v` with the most promising other entries, sorted.
+///
+/// Both the classifiers and each column's entries may double, so a dense optimum takes few rounds.
+pub fn working_set(feasible: &FeasibleSet, v: &Coefficients, gradient: &Coefficients) -> Vec<Entry> {
+    let (shape, support) = (feasible.shape(), v.non_zeros());
+    let (mut masses, mut levels) = (vec![0.0; shape.columns()], vec![0.0; shape.columns()]);
+    let mut counts = vec![0; shape.columns()];
+    for &(entry, value) in &support {
+        let column = shape.column(entry.classifier, entry.output);
+        masses[column] += value;
+        levels[column] += value * gradient[entry];
+        counts[column] += 1;
+    }
+    let (mut classifiers, mut unused): (Vec<_>, Vec<_>) =
+        (0..shape.classifiers()).partition(|&l| masses[shape.column(l, 0)] > 0.0);
+    let (prices, level) = (feasible.prices(gradient), levels.iter().sum());
+    unused.retain(|&l| prices[l] < level);
+    unused.sort_by(|&a, &b| prices[a].total_cmp(&prices[b]));
+    unused.truncate(NEW_CLASSIFIERS.max(classifiers.len() / 2));
+    classifiers.extend(&unused);
+
+    let mut entries: Vec<Entry> = support.iter().map(|&(entry, _)| entry).collect();
+    for &classifier in &classifiers {
+        // An unused classifier is measured against its own diagonal, which always comes with it.
+        let mut bar = |output: usize| {
+            let (column, diagonal) =
+                (shape.column(classifier, output), Entry { class: output, classifier, output });
+            if masses[column] == 0.0 {
+                entries.push(diagonal);
+            }
+            match masses[column] {
+                _ if feasible.is_pinned(classifier, output) => f64::NEG_INFINITY,
+                0.0 => gradient[diagonal],
+                mass => levels[column] / mass,
+            }
+        };
+        let bars = (0..shape.classes()).map(&mut bar).collect();
+        let room = |output| NEW_ENTRIES.max(counts[shape.column(classifier, output)]);
+        add_best(classifier, bars, room, v, gradient, &mut entries);
+    }
+    entries.sort_unstable();
+    entries
+}
+
+/// Adds the entries at zero whose gradient is furthest below their column's bar, as room allows.
+fn add_best(
+    classifier: usize,
+    mut bars: Vec<f64>,
+    room: impl Fn(usize) -> usize,
+    v: &Coefficients,
+    gradient: &Coefficients,
+    entries: &mut Vec<Entry>,
+) {
+    const SPAN: usize = 16;
+    let classes = bars.len();
+    let mut best: Vec<Vec<(f64, usize)>> = vec![Vec::new(); classes];
+    for class in 0..classes {
+        let spans = gradient.outputs(class, classifier).chunks(SPAN).zip(bars.chunks_mut(SPAN));
+        for (span, (slopes, bars)) in spans.enumerate() {
+            // Few entries pass, and this test is vectorised.
+            if !slopes.iter().zip(&*bars).fold(false, |any, (slope, bar)| any | (slope < bar)) {
+                continue;
+            }
+            for (output, (&slope, bar)) in (span * SPAN..).zip(slopes.iter().zip(bars)) {
+                if slope < *bar && v[Entry { class, classifier, output }] == 0.0 {
+                    let (best, room) = (&mut best[output], room(output));
+                    best.insert(best.partition_point(|&(other, _)| other <= slope), (slope, class));
+                    best.truncate(room);
+                    *bar = best.get(room - 1).map_or(*bar, |&(worst, _)| worst);
+                }
+            }
+        }
+    }
+    for (output, best) in best.iter().enumerate() {
+        entries.extend(best.iter().map(|&(_, class)| Entry { class, classifier, output }));
+    }
+}

@@ -1,0 +1,87 @@
+//! Rosen's projection in closed form, for any diagonal metric.
+//!
+//! Give entry j the mobility `w_j`, and let `W` be a column's total and `μ` its mean of the
+//! gradient G, weighted by w. With `c_l = Σ_m μ_lm` and `h_l = Σ_m 1/W_lm`,
+//!
+//! ```text
+//! λ = Σ_l (c_l/h_l) / Σ_l (1/h_l),    δ_l = (λ − c_l)/h_l,    d_j = w_j (μ − G_j + δ_l/W).
+//! ```
+//!
+//! The paper's Euclidean projection has every `w_j = 1`. No constraint matrix is formed.
+
+use crate::face::Face;
+
+pub struct Projector<'a> {
+    pub face: &'a Face,
+    pub mobility: Vec<f64>,
+    /// Each column's most mobile entry. Its move is set last, from Ct2, so mobilities that differ
+    /// by many orders of magnitude cause no cancellation.
+    pub pivots: Vec<usize>,
+    /// The most mobile classifier, which plays the same part for the weights.
+    pub pivot_classifier: usize,
+    /// 1/W.
+    stiffness: Vec<f64>,
+    /// 1/h.
+    classifier_mobility: Vec<f64>,
+}
+
+impl<'a> Projector<'a> {
+    pub fn new(face: &'a Face, mobility: Vec<f64>) -> Self {
+        let mut pivots = vec![usize::MAX; face.columns()];
+        for (j, &column) in face.column.iter().enumerate() {
+            if mobility.get(pivots[column]).is_none_or(|&best| mobility[j] > best) {
+                pivots[column] = j;
+            }
+        }
+        let stiffness: Vec<f64> =
+            face.column_sums(mobility.iter().copied()).iter().map(|sum| sum.recip()).collect();
+        let classifier_mobility: Vec<f64> = face.totals(&stiffness).iter().map(|sum| sum.recip()).collect();
+        let by_mobility = |&a: &usize, &b: &usize| classifier_mobility[a].total_cmp(&classifier_mobility[b]);
+        let pivot_classifier = (0..face.classifiers).max_by(by_mobility).unwrap_or(0);
+        Self { face, mobility, pivots, pivot_classifier, stiffness, classifier_mobility }
+    }
+
+    /// The direction of steepest descent within the face.
+    pub fn descend(&self, gradient: &[f64]) -> Vec<f64> {
+        let face = self.face;
+        let bases: Vec<f64> = self.pivots.iter().map(|&pivot| gradient[pivot]).collect();
+        let mut direction = face.reduce(gradient, &bases);
+        let mut means = face.column_sums(direction.iter().zip(&self.mobility).map(|(slope, w)| slope * w));
+        means.iter_mut().zip(&self.stiffness).for_each(|(mean, stiffness)| *mean *= stiffness);
+
+        let mut costs = face.totals(&means);
+        costs.iter_mut().zip(face.totals(&bases)).for_each(|(cost, base)| *cost += base);
+        let (base, mobility) = (costs[self.pivot_classifier], &self.classifier_mobility);
+        let level = costs.iter().zip(mobility).map(|(cost, w)| (cost - base) * w).sum::<f64>()
+            / mobility.iter().sum::<f64>();
+        let mut shifts: Vec<f64> =
+            costs.iter().zip(mobility).map(|(cost, w)| (level - (cost - base)) * w).collect();
+        self.balance(&mut shifts);
+
+        let columns = means.chunks_mut(face.classes).zip(self.stiffness.chunks(face.classes));
+        for ((means, stiffness), shift) in columns.zip(&shifts) {
+            means.iter_mut().zip(stiffness).for_each(|(mean, stiffness)| *mean += shift * stiffness);
+        }
+        for ((step, &column), w) in direction.iter_mut().zip(&face.column).zip(&self.mobility) {
+            *step = w * (means[column] - *step);
+        }
+        self.set_pivots(&mut direction, &shifts);
+        direction
+    }
+
+    /// Sets the pivot classifier's change of weight so that the changes sum to zero.
+    pub fn balance(&self, shifts: &mut [f64]) {
+        shifts[self.pivot_classifier] = 0.0;
+        shifts[self.pivot_classifier] = -shifts.iter().sum::<f64>();
+    }
+
+    /// Sets each pivot's move so that its column changes by its classifier's shift.
+    pub fn set_pivots(&self, direction: &mut [f64], shifts: &[f64]) {
+        self.pivots.iter().for_each(|&pivot| direction[pivot] = 0.0);
+        let sums = self.face.column_sums(direction.iter().copied());
+        let columns = self.pivots.chunks(self.face.classes).zip(sums.chunks(self.face.classes));
+        for ((pivots, sums), shift) in columns.zip(shifts) {
+            pivots.iter().zip(sums).for_each(|(&pivot, sum)| direction[pivot] = shift - sum);
+        }
+    }
+}

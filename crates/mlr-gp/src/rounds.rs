@@ -1,0 +1,94 @@
+//! The main loop.
+
+use crate::descent::Descent;
+use crate::{Metric, pricing};
+use mlr_core::{Certificate, Coefficients, Error, Monitor, Problem, Result, Settings, Solution, Status};
+
+/// The most classifiers in the starting pool. Pricing brings in the others.
+const START_CLASSIFIERS: usize = 16;
+/// Rounds without progress after which rounding is taken to have won.
+const IDLE_ROUNDS: usize = 5;
+
+pub fn solve(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> Result<Solution> {
+    let limit =
+        settings.max_iterations.or(Some(if metric == Metric::Euclidean { 1_000_000 } else { 20_000 }));
+    let mut monitor = Monitor::start(problem, &Settings { max_iterations: limit, ..*settings })?;
+    let mut v = start(problem, settings.warm_start)?;
+    let mut gradient = Coefficients::zeros(problem.shape());
+    let mut descent = Descent::new(problem, metric);
+    let everything = pricing::everything(problem.feasible());
+    let (mut iterations, mut progress) = (0, Progress::default());
+
+    let (certificate, ending) = loop {
+        let certificate = problem.evaluate(&v, &mut gradient)?;
+        if let Some(ending) =
+            monitor.report(iterations, certificate.objective, Some(certificate.gap), Some(&v))
+        {
+            break (certificate, ending);
+        }
+        if progress.has_stalled(certificate) {
+            break (certificate, Status::Inexact);
+        }
+
+        // There is no use in solving a working set much better than it stands for the whole.
+        let least = 0.3 * settings.tolerance;
+        let (entries, goal) = match &everything {
+            Some(entries) => (entries.clone(), least),
+            None => {
+                let goal = certificate.gap * certificate.gap.sqrt().min(0.1) * 0.1;
+                (pricing::working_set(problem.feasible(), &v, &gradient), goal.max(least))
+            }
+        };
+        descent.focus(entries, &v);
+        for _ in 0..descent.patience() {
+            if !descent.step(goal, &monitor) {
+                break;
+            }
+            iterations += 1;
+            descent.store(&mut v);
+            if let Some(ending) = monitor.report(iterations, descent.value(), None, Some(&v)) {
+                let certificate = problem.evaluate(&v, &mut gradient)?;
+                return Ok(monitor.finish(v, certificate, iterations, ending));
+            }
+        }
+    };
+    Ok(monitor.finish(v, certificate, iterations, ending))
+}
+
+/// A feasible point of finite cost: the warm start, or an equal pool of evenly spaced classifiers.
+fn start(problem: &Problem<'_>, warm_start: Option<&Coefficients>) -> Result<Coefficients> {
+    let (shape, feasible) = (problem.shape(), problem.feasible());
+    let spacing = shape.classifiers().div_ceil(START_CLASSIFIERS);
+    let weight = 1.0 / shape.classifiers().div_ceil(spacing) as f64;
+    let pool = || Coefficients::pool(shape, |l| if l % spacing == 0 { weight } else { 0.0 });
+    let mut v = warm_start.cloned().unwrap_or_else(pool);
+    problem.prepare_start(&mut v)?;
+    // A caller's cost says nothing about its domain, but the interior is the best guess.
+    if problem.form().loss().is_none() && !problem.certify(&v)?.gap.is_finite() {
+        let mass = 0.1 / shape.columns() as f64;
+        feasible.entries().for_each(|entry| v[entry] += mass);
+        feasible.repair(&mut v)?;
+        if !problem.certify(&v)?.gap.is_finite() {
+            return Err(Error::NotFinite);
+        }
+    }
+    Ok(v)
+}
+
+/// The best objective and gap so far, and the rounds since either improved.
+#[derive(Default)]
+struct Progress {
+    best: Option<Certificate>,
+    idle: usize,
+}
+
+impl Progress {
+    fn has_stalled(&mut self, now: Certificate) -> bool {
+        let best = self.best.get_or_insert(now);
+        let improved =
+            now.gap < 0.99 * best.gap || now.objective < best.objective - 1e-14 * best.objective.abs();
+        *best = Certificate { objective: best.objective.min(now.objective), gap: best.gap.min(now.gap) };
+        self.idle = if improved { 0 } else { self.idle + 1 };
+        self.idle > IDLE_ROUNDS || !now.gap.is_finite()
+    }
+}
