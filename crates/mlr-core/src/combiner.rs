@@ -1,19 +1,15 @@
 //! The fitted model.
 
 use crate::{
-    Layout, Loss, Mixture, ModelFile, Predictions, Problem, Real, Result, Settings, Solution, Solver, Status,
+    Conventions, Layout, Loss, Mixture, ModelFile, Predictions, Problem, Real, Result, Settings, Solution,
+    Solver, Status,
 };
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
 /// A fitted combiner: it turns the classifiers' probabilities into one estimate.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Combiner {
-    layout: Layout,
-    method: String,
-    mixture: Mixture,
-    fit: Option<FitRecord>,
-}
+pub struct Combiner(ModelFile<Rule>);
 
 /// How a combiner was fitted, and the proof of how well.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,7 +53,7 @@ impl FitRecord {
 }
 
 /// The one rule of a model file that this crate can apply.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum Rule {
     Linear(Mixture),
@@ -73,37 +69,40 @@ impl Combiner {
     pub fn from_solution(problem: &Problem<'_>, solution: &Solution) -> Result<Self> {
         problem.shape().check_same(solution.coefficients.shape())?;
         let smoothing = Mixture::default_smoothing(problem.effective_samples());
-        Ok(Self {
+        Ok(Self(ModelFile {
+            input: Conventions::default(),
             layout: problem.layout().clone(),
             method: if problem.feasible().is_pool() { "pool" } else { "mlr" }.into(),
-            mixture: Mixture::new(&solution.coefficients)?.with_smoothing(smoothing)?,
+            rule: Rule::Linear(Mixture::new(&solution.coefficients)?.with_smoothing(smoothing)?),
             fit: Some(FitRecord::new(problem, solution)),
-        })
+        }))
     }
 
     /// Sets the uniform mass in each prediction. Zero gives the bare optimum.
     pub fn with_smoothing(self, smoothing: f64) -> Result<Self> {
-        Ok(Self { mixture: self.mixture.with_smoothing(smoothing)?, ..self })
+        let Rule::Linear(mixture) = self.0.rule;
+        Ok(Self(ModelFile { rule: Rule::Linear(mixture.with_smoothing(smoothing)?), ..self.0 }))
     }
 
     /// The names. Predictions have these classes, in this order.
     pub fn layout(&self) -> &Layout {
-        &self.layout
+        &self.0.layout
     }
 
     /// The coefficients, weights and mixing matrices.
     pub fn mixture(&self) -> &Mixture {
-        &self.mixture
+        let Rule::Linear(mixture) = &self.0.rule;
+        mixture
     }
 
     /// The certificate. Only a loaded model that no solver produced, such as a plain mean, has none.
     pub fn record(&self) -> Option<&FitRecord> {
-        self.fit.as_ref()
+        self.0.fit.as_ref()
     }
 
     /// The names of the classifiers that prediction needs.
     pub fn needed(&self) -> Vec<String> {
-        self.mixture.needed().into_iter().map(|l| self.layout.classifiers().get(l).into_owned()).collect()
+        self.mixture().needed().into_iter().map(|l| self.0.layout.classifiers().get(l).into_owned()).collect()
     }
 
     /// Row-major N×Q probabilities.
@@ -111,28 +110,29 @@ impl Combiner {
     /// Classifiers and classes are matched by name where both sides have names, and then only the
     /// [`needed`](Self::needed) classifiers must be present.
     pub fn predict(&self, predictions: &Predictions<'_>) -> Result<Vec<f64>> {
-        let mut output = vec![0.0; predictions.samples() * self.layout.shape().classes()];
+        let mut output = vec![0.0; predictions.samples() * self.0.layout.shape().classes()];
         self.predict_into(predictions, &mut output)?;
         Ok(output)
     }
 
     /// Like [`predict`](Self::predict), into the caller's buffer.
     pub fn predict_into(&self, predictions: &Predictions<'_>, output: &mut [f64]) -> Result<()> {
-        self.mixture.predict_into(&predictions.aligned_to(&self.layout, &self.mixture.needed())?, output)
+        self.mixture()
+            .predict_into(&predictions.aligned_to(&self.0.layout, &self.mixture().needed())?, output)
     }
 
     /// The Q probabilities for one sample, from its PQ inputs in the model's own order.
     pub fn predict_row<T: Real>(&self, inputs: &[T]) -> Result<Vec<f64>> {
-        let shape = self.layout.shape();
+        let shape = self.0.layout.shape();
         crate::Error::check_length("inputs in the row", shape.columns(), inputs.len())?;
         let mut output = vec![0.0; shape.classes()];
-        self.mixture.predict_into(&Predictions::from_matrix(&self.layout, inputs)?, &mut output)?;
+        self.mixture().predict_into(&Predictions::from_matrix(&self.0.layout, inputs)?, &mut output)?;
         Ok(output)
     }
 
     /// The text of the model file.
     pub fn to_json(&self) -> Result<String> {
-        self.file().to_json()
+        self.0.to_json()
     }
 
     /// Reads and checks the text of a model file.
@@ -142,7 +142,7 @@ impl Combiner {
 
     /// Writes the model file. A failure leaves any earlier file whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.file().save(path.as_ref())
+        self.0.save(path.as_ref())
     }
 
     /// Reads and checks a model file whose rule is linear. `mlr-stack` opens every kind.
@@ -150,15 +150,9 @@ impl Combiner {
         Self::from_file(ModelFile::load(path.as_ref())?)
     }
 
-    fn file(&self) -> ModelFile<Rule> {
-        let Self { layout, method, mixture, fit } = self.clone();
-        ModelFile { method, layout, fit, rule: Rule::Linear(mixture) }
-    }
-
-    fn from_file(
-        ModelFile { method, layout, fit, rule: Rule::Linear(mixture) }: ModelFile<Rule>,
-    ) -> Result<Self> {
-        layout.shape().check_same(mixture.shape())?;
-        Ok(Self { layout, method, mixture, fit })
+    fn from_file(file: ModelFile<Rule>) -> Result<Self> {
+        let combiner = Self(file);
+        combiner.layout().shape().check_same(combiner.mixture().shape())?;
+        Ok(combiner)
     }
 }

@@ -38,12 +38,13 @@ pub use coefficients::Coefficients;
 pub use combiner::{Combiner, FitRecord};
 pub use cost::{Cost, Loss, PointwiseCost, Statistics};
 pub use data::{
-    Axis, Dataset, Layout, NameIndex, Names, Predictions, Real, Target, ValueKind, Values, WeightTotals,
+    Axis, Conventions, Dataset, Layout, NameIndex, Names, Predictions, Real, Target, ValueKind, Values,
+    WeightTotals,
 };
 pub use error::{Error, Result};
 pub use feasible::FeasibleSet;
 pub use keyword::UnknownKeyword;
-pub use mixture::Mixture;
+pub use mixture::{Mixture, likeliest};
 pub use model_file::ModelFile;
 pub use monitor::Monitor;
 pub use problem::{Certificate, Problem};

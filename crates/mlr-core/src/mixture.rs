@@ -167,6 +167,12 @@ impl Mixture {
     }
 }
 
+/// The position of the largest probability, and of the first if several tie.
+pub fn likeliest(probabilities: &[f64]) -> usize {
+    (0..probabilities.len())
+        .fold(0, |best, class| if probabilities[class] > probabilities[best] { class } else { best })
+}
+
 dispatch! {
     fn add_mixed[simd: S](non_zeros: &[(Entry, f64)], scale: f64, height: usize, tile: &[Lanes], sums: &mut [Lanes]) {
         for &(entry, value) in non_zeros {

@@ -1,6 +1,6 @@
 //! The versioned JSON file that every kind of model shares.
 
-use crate::{Error, FitRecord, Layout, Result, write_atomically};
+use crate::{Conventions, Error, FitRecord, Layout, Result, write_atomically};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -18,6 +18,8 @@ pub struct ModelFile<R> {
     pub method: String,
     /// The classifiers and classes.
     pub layout: Layout,
+    /// How the training input was read.
+    pub input: Conventions,
     /// The certificate, if a solver took part.
     pub fit: Option<FitRecord>,
     /// The fitted function.
@@ -59,7 +61,9 @@ impl<R: Serialize + DeserializeOwned> ModelFile<R> {
                 "its format version is {version}, and this release reads version {VERSION}; upgrade mlr"
             )));
         }
-        serde_json::from_slice(text).map_err(invalid)
+        let file: Self = serde_json::from_slice(text).map_err(invalid)?;
+        file.input.check(file.layout.shape())?;
+        Ok(file)
     }
 
     /// Writes the file. A failure leaves any earlier one whole.

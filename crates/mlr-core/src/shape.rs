@@ -98,7 +98,8 @@ impl Shape {
         })
     }
 
-    pub(crate) fn check_same(self, other: Self) -> Result<()> {
+    /// Fails unless the other shape is the same.
+    pub fn check_same(self, other: Self) -> Result<()> {
         Error::check_length("classifiers", self.classifiers, other.classifiers)?;
         Error::check_length("classes", self.classes, other.classes)
     }

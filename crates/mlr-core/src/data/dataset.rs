@@ -1,6 +1,7 @@
 //! The training sample: predictions with their targets and weights.
 
 use crate::kernels::rows::SUM_TOLERANCE;
+use crate::kernels::{Lanes, column_dots, flat_mut, group_rows, tile_groups};
 use crate::{Error, Predictions, Result, Shape};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -200,6 +201,25 @@ impl<'a> Dataset<'a> {
             self.target(sample).for_each(|class, share| totals[class] += share * self.weight(sample));
         }
         totals
+    }
+
+    /// One classifier's weighted mean output.
+    pub fn mean_output(&self, classifier: usize) -> Vec<f64> {
+        let classes = self.shape().classes();
+        let (mut sums, height) = (vec![0.0; classes], tile_groups(classes) * Lanes::COUNT);
+        let (mut groups, mut tile, mut weights) = (Vec::new(), Vec::new(), Vec::new());
+        for start in (0..self.samples()).step_by(height) {
+            let rows = start..self.samples().min(start + height);
+            group_rows(rows.clone(), &mut groups);
+            tile.resize(classes * groups.len(), Lanes::ZERO);
+            self.predictions.load(classifier, &groups, &mut tile);
+            weights.clear();
+            weights.resize(groups.len(), Lanes::ZERO);
+            flat_mut(&mut weights).iter_mut().zip(rows).for_each(|(weight, row)| *weight = self.weight(row));
+            column_dots(&tile, &weights, &mut sums);
+        }
+        let total: f64 = sums.iter().sum();
+        sums.iter().map(|sum| sum / total).collect()
     }
 
     /// The same targets and weights with other predictions of the same samples.

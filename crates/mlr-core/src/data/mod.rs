@@ -1,13 +1,15 @@
 //! Input, checked once where it enters.
 
 mod block;
+mod conventions;
 mod dataset;
 mod layout;
 mod names;
 mod predictions;
 
 pub use block::{Real, Values};
+pub use conventions::{Conventions, ValueKind};
 pub use dataset::{Dataset, Target, WeightTotals};
-pub use layout::{Layout, ValueKind};
+pub use layout::Layout;
 pub use names::{Axis, NameIndex, Names};
 pub use predictions::Predictions;

@@ -108,11 +108,18 @@ macro_rules! dispatch {
             #[inline(always)]
             fn kernel<$S: pulp::Simd, $($T: $bound)?>($simd: $S, $($argument: $kind),*) $(-> $output)? $body
 
+            // Any other kind of closure is called through a shim that may not be inlined, which
+            // would leave the kernel without its instruction set.
+            #[cfg(target_arch = "x86_64")]
+            fn once<R>(call: impl FnOnce() -> R) -> impl FnOnce() -> R {
+                call
+            }
+
             match pulp::Arch::new() {
                 #[cfg(target_arch = "x86_64")]
-                pulp::Arch::V4(simd) => simd.vectorize(#[inline(always)] move || kernel(simd, $($argument),*)),
+                pulp::Arch::V4(simd) => simd.vectorize(once(#[inline(always)] move || kernel(simd, $($argument),*))),
                 #[cfg(target_arch = "x86_64")]
-                pulp::Arch::V3(simd) => simd.vectorize(#[inline(always)] move || kernel(simd, $($argument),*)),
+                pulp::Arch::V3(simd) => simd.vectorize(once(#[inline(always)] move || kernel(simd, $($argument),*))),
                 #[cfg(target_arch = "aarch64")]
                 pulp::Arch::Neon(simd) => kernel(simd, $($argument),*),
                 _ => kernel(pulp::Scalar, $($argument),*),

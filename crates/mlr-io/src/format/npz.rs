@@ -1,0 +1,43 @@
+//! NumPy's .npz archives.
+
+use super::{Array, Bytes, MAX_BYTES, Sheet};
+use crate::table::Table;
+use crate::{Place, Result};
+use std::io::{Cursor, Read};
+
+/// Each array of two or more dimensions is a sheet. Those of one become the columns of tables.
+pub fn read(file: &str, bytes: &[u8]) -> Result<Vec<(Option<String>, Sheet)>> {
+    let damaged = |error: &dyn ToString| {
+        Place::file(file).invalid(format!("the archive is damaged: {:?}", error.to_string()))
+    };
+    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(|error| damaged(&error))?;
+    if archive.decompressed_size().is_some_and(|size| size > MAX_BYTES.into()) {
+        return Err(
+            Place::file(file).invalid("the archive unpacks to over 16 GiB; save the arrays as .npy files")
+        );
+    }
+    let (mut sheets, mut tables) = (Vec::new(), Vec::<Table>::new());
+    for index in 0..archive.len() {
+        let entry = archive.by_index(index).map_err(|error| damaged(&error))?;
+        let Some(name) = entry.name().strip_suffix(".npy").map(str::to_owned) else {
+            return Err(
+                Place::file(file).invalid("this is a zip archive but not an .npz; save a spreadsheet as CSV")
+            );
+        };
+        let (size, mut unpacked) = (entry.size(), Vec::new());
+        entry.take(size.saturating_add(1)).read_to_end(&mut unpacked).map_err(|error| damaged(&error))?;
+        let array = Array::parse(format!("{file}[{name}]"), Bytes::Owned(unpacked))?;
+        match array.shape[..] {
+            [] => {}
+            [rows] => {
+                let at = tables.iter().position(|table| table.rows() == rows).unwrap_or(tables.len());
+                tables.resize(tables.len().max(at + 1), Table { file: file.to_owned(), ..Table::default() });
+                tables[at].columns.append(&mut array.to_table()?.columns);
+                tables[at].header.get_or_insert_default().push(name);
+            }
+            _ => sheets.push((Some(name), Sheet::Array(array))),
+        }
+    }
+    sheets.extend(tables.into_iter().map(|table| (None, Sheet::Table(table))));
+    Ok(sheets)
+}

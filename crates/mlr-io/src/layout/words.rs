@@ -1,0 +1,75 @@
+//! The few column names that carry a meaning.
+
+/// Whether a column is a data frame's own index, which the user never named.
+pub fn is_index_name(name: &str) -> bool {
+    ["", "unnamed: 0", "__index_level_0__", "index", "...1"].contains(&name.trim().to_lowercase().as_str())
+}
+
+/// Whether a column's name says that it tells rows apart.
+pub fn is_id_name(name: &str) -> bool {
+    let name = name.trim();
+    let last = words(name).pop().unwrap_or_default();
+    let is_camel_case = name.len() > 2 && (name.ends_with("Id") || name.ends_with("ID"));
+    is_index_name(name)
+        || is_camel_case
+        || ["id", "ids", "idx", "index", "row", "rowid", "key"].contains(&last.as_str())
+}
+
+/// Whether a column of whole numbers with this name is about the row, and not a prediction.
+pub fn is_bookkeeping_name(name: &str) -> bool {
+    const WORDS: &[&str] = &[
+        "actual",
+        "class",
+        "correct",
+        "fold",
+        "folds",
+        "group",
+        "groups",
+        "kfold",
+        "label",
+        "labels",
+        "obs",
+        "pred",
+        "predict",
+        "predicted",
+        "prediction",
+        "split",
+        "target",
+        "targets",
+        "test",
+        "train",
+        "true",
+        "truth",
+        "weight",
+        "weights",
+        "y",
+    ];
+    let words = words(name);
+    is_id_name(name)
+        || words.iter().all(|word| WORDS.contains(&word.as_str()) || word == "sample" || word == "cv")
+}
+
+/// Whether a name ends in a class number that is announced as one, as in `p1` or `forest_prob_0`.
+pub fn names_a_probability(name: &str) -> bool {
+    const WORDS: &[&str] = &["p", "pr", "prob", "proba", "probs", "probability", "class"];
+    words(name).iter().rev().nth(1).is_some_and(|word| WORDS.contains(&word.as_str()))
+}
+
+/// The places where a name may be cut into two parts: beside punctuation, or before a number.
+pub fn boundaries(name: &str) -> impl DoubleEndedIterator<Item = usize> + '_ {
+    let is_boundary = |&(at, after): &(usize, char)| {
+        name[..at].chars().next_back().is_some_and(|before| {
+            !before.is_alphanumeric()
+                || !after.is_alphanumeric()
+                || (before.is_alphabetic() && after.is_numeric())
+        })
+    };
+    name.char_indices().filter(is_boundary).map(|(at, _)| at)
+}
+
+/// A name's words and numbers, in lower case.
+pub fn words(name: &str) -> Vec<String> {
+    let cuts: Vec<usize> = [0].into_iter().chain(boundaries(name)).chain([name.len()]).collect();
+    let parts = cuts.windows(2).map(|ends| &name[ends[0]..ends[1]]);
+    parts.filter(|part| part.starts_with(char::is_alphanumeric)).map(str::to_lowercase).collect()
+}

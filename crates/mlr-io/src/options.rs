@@ -1,0 +1,68 @@
+//! The settings that override what would be inferred.
+
+use mlr_core::ValueKind;
+
+mlr_core::keywords! {
+    /// What separates the cells of a text file.
+    pub enum Delimiter {
+        /// A tab.
+        Tab = "tab",
+        /// A semicolon.
+        Semicolon = "semicolon",
+        /// A vertical bar.
+        Bar = "bar",
+        /// A comma.
+        Comma = "comma",
+        /// One or more spaces.
+        Space = "space",
+    }
+}
+
+mlr_core::keywords! {
+    /// What separates a number's fraction.
+    pub enum Decimal {
+        /// 0.25
+        Point = "point",
+        /// 0,25
+        Comma = "comma",
+    }
+}
+
+mlr_core::keywords! {
+    /// What to do about a row for which a classifier has no prediction.
+    #[derive(Default)]
+    pub enum Missing {
+        /// Stop, and say where it is.
+        #[default]
+        Error = "error",
+        /// Leave the row out.
+        Drop = "drop",
+        /// Use that classifier's mean training output.
+        Mean = "mean",
+    }
+}
+
+/// How to read prediction files. Whatever is `None` is inferred.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// What the numbers are. The default is probabilities, or what the model remembers.
+    pub values: Option<ValueKind>,
+    /// The class whose probability a lone column holds.
+    pub positive: Option<String>,
+    /// The classes: names for unnamed columns, or the columns to use among named ones.
+    pub classes: Option<Vec<String>>,
+    /// The classifiers' names, in the order of the input.
+    pub names: Option<Vec<String>>,
+    /// The column of row ids, or `none` to match rows by position.
+    pub id: Option<String>,
+    /// Whether text files of predictions begin with a header.
+    pub header: Option<bool>,
+    /// The delimiter of every text file.
+    pub delimiter: Option<Delimiter>,
+    /// The decimal mark of every text file.
+    pub decimal: Option<Decimal>,
+    /// Labels are class positions, counted from this number.
+    pub labels_from: Option<u32>,
+    /// What to do about missing predictions.
+    pub missing: Missing,
+}
