@@ -1,5 +1,18 @@
-//! Seeded problem generators.
+//! Tools for testing and timing solvers of the `mlr` combiner, yours included.
+//!
+//! - [`Family`] generates seeded classifiers of any size, and [`Case`] small random problems.
+//! - [`Conformance`] checks one solver against the promises of [`mlr_core::Solver`].
+//! - [`differential`] checks several solvers against each other.
+//!
+//! With `default-features = false`, the library needs only `mlr-core`. The default feature builds
+//! the `mlr-bench` command, which adds the backends and the paper's experiments.
 
+mod case;
+mod conformance;
+mod differential;
 mod generate;
 
+pub use case::{Case, random_vertex};
+pub use conformance::{Conformance, Findings};
+pub use differential::{Differential, Tally, differential};
 pub use generate::{Family, Generated};

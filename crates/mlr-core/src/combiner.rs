@@ -19,6 +19,8 @@ pub struct FitRecord {
     pub loss: Option<Loss>,
     /// The strength of the penalty that the objective includes.
     pub shrinkage: f64,
+    /// What the certificate covers.
+    pub scope: Scope,
     /// How the run ended.
     pub status: Status,
     /// The training objective, before smoothing.
@@ -29,6 +31,18 @@ pub struct FitRecord {
     pub iterations: usize,
     /// Up to 64 pairs of an iteration and its gap.
     pub trace: Vec<(usize, f64)>,
+}
+
+crate::keywords! {
+    /// The problem to which a gap refers.
+    pub enum Scope {
+        /// The whole problem.
+        Whole = "whole",
+        /// A subset of the classifiers, which a heuristic chose.
+        Subset = "subset",
+        /// The last blend of a model with several stages.
+        FinalBlend = "final-blend",
+    }
 }
 
 impl FitRecord {
@@ -43,6 +57,7 @@ impl FitRecord {
         Self {
             loss: problem.form().loss(),
             shrinkage: problem.shrinkage(),
+            scope: Scope::Whole,
             status: solution.status,
             objective: finite(solution.objective),
             gap: finite(solution.gap),

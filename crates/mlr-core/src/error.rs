@@ -72,6 +72,9 @@ pub enum Error {
     #[error("the {solver} solver cannot take this problem: {reason}")]
     Unsupported { solver: String, reason: String },
 
+    #[error("{0} needs the quadratic cost")]
+    NeedsQuadratic(&'static str),
+
     #[error("the statistics cannot be used: {0}")]
     Statistics(String),
 
@@ -89,6 +92,15 @@ impl Error {
             return Ok(());
         }
         Err(Self::Length { what: what.to_owned(), expected, found })
+    }
+
+    /// Fails unless this many `f64` values can be allocated. Asking first turns an abort into an error.
+    pub fn check_memory(what: &'static str, values: usize) -> Result<()> {
+        let mut probe = Vec::<f64>::new();
+        let outcome = probe.try_reserve_exact(values);
+        // Otherwise the optimiser removes the allocation, and with it the failure.
+        std::hint::black_box(&probe);
+        outcome.map_err(|_| Self::OutOfMemory { what, bytes: (values as u64).saturating_mul(8) })
     }
 
     /// Fails unless a setting is finite and not negative.

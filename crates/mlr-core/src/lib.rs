@@ -21,6 +21,7 @@ mod atomic;
 mod coefficients;
 mod combiner;
 pub mod cost;
+pub mod crosscheck;
 mod data;
 mod error;
 mod feasible;
@@ -32,10 +33,11 @@ mod monitor;
 mod problem;
 mod shape;
 mod solver;
+pub mod theory;
 
 pub use atomic::write_atomically;
 pub use coefficients::Coefficients;
-pub use combiner::{Combiner, FitRecord};
+pub use combiner::{Combiner, FitRecord, Scope};
 pub use cost::{Cost, Loss, PointwiseCost, Statistics};
 pub use data::{
     Axis, Conventions, Dataset, Layout, NameIndex, Names, Predictions, Real, Target, ValueKind, Values,

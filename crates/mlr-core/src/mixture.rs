@@ -78,10 +78,16 @@ impl Mixture {
 
     /// Mixes each prediction with this much uniform mass, from 0 to 1.
     pub fn with_smoothing(self, smoothing: f64) -> Result<Self> {
+        Self::check_smoothing(smoothing)?;
+        Ok(Self { smoothing, ..self })
+    }
+
+    /// Fails unless a smoothing mass is from 0 to 1.
+    pub fn check_smoothing(smoothing: f64) -> Result<()> {
         if !(0.0..=1.0).contains(&smoothing) {
             return Err(Error::Setting { name: "the smoothing", expected: "from 0 to 1", value: smoothing });
         }
-        Ok(Self { smoothing, ..self })
+        Ok(())
     }
 
     /// P and Q.

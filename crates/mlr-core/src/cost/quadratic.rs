@@ -38,11 +38,16 @@ impl Quadratic {
         &self.linear
     }
 
+    /// J at zero: half the mean of ‖y‖², which is ½ for hard labels.
+    pub fn constant(&self) -> f64 {
+        self.constant
+    }
+
     fn shape(&self) -> Shape {
         self.linear.shape()
     }
 
-    fn gram_column(&self, column: usize) -> &[f64] {
+    pub(crate) fn gram_column(&self, column: usize) -> &[f64] {
         &self.gram[column * self.shape().columns()..][..self.shape().columns()]
     }
 

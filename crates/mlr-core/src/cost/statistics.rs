@@ -32,13 +32,7 @@ impl Statistics {
     /// The statistics of no rows.
     pub fn new(layout: &Layout) -> Result<Self> {
         let size = layout.shape().columns().saturating_pow(2);
-        // Asking first turns an abort into an error. The zeroed block is then mapped lazily.
-        if Vec::<f64>::new().try_reserve_exact(size).is_err() {
-            return Err(Error::OutOfMemory {
-                what: "the Gram matrix",
-                bytes: (size as u64).saturating_mul(8),
-            });
-        }
+        Error::check_memory("the Gram matrix", size)?;
         let header = Header { layout: layout.clone(), totals: WeightTotals::default(), target_squares: 0.0 };
         Ok(Self { header, gram: vec![0.0; size], cross: Coefficients::zeros(layout.shape()) })
     }

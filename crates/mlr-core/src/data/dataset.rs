@@ -43,6 +43,14 @@ impl Target<'_> {
         }
     }
 
+    /// The class with the largest target.
+    pub fn likeliest(self) -> usize {
+        match self {
+            Self::Label(class) => class,
+            Self::Soft(row) => crate::likeliest(row),
+        }
+    }
+
     /// The target for one class.
     #[inline]
     pub fn of(self, class: usize) -> f64 {

@@ -53,7 +53,8 @@ pub fn mirror_lower(matrix: &mut [f64], size: usize) {
     }
 }
 
-fn as_matrix(tile: &[Lanes], columns: usize) -> MatRef<'_, f64> {
+/// A tile with this many columns, as a matrix.
+pub fn as_matrix(tile: &[Lanes], columns: usize) -> MatRef<'_, f64> {
     MatRef::from_column_major_slice(flat(tile), flat(tile).len() / columns, columns)
 }
 

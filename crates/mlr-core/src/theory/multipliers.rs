@@ -1,0 +1,41 @@
+//! The Kuhn–Tucker conditions of Problem 2.
+
+use crate::{Certificate, Coefficients, Problem, Result};
+
+/// Multipliers that satisfy stationarity and dual feasibility at any feasible point:
+///
+/// ```text
+/// ∇J[k][l][m] = columns[l, m] + bounds[k][l][m],    Σ_m columns[l, m] = total,    bounds ≥ 0.
+/// ```
+///
+/// What is left is complementarity: `⟨bounds, v⟩` equals the gap, and so is zero at an optimum.
+#[derive(Clone, Debug)]
+pub struct Multipliers {
+    /// The multiplier of `Σ_l α_l = 1`, which is the least price.
+    pub total: f64,
+    /// The multiplier of each column's sum, in the order of [`Shape::column`](crate::Shape::column).
+    pub columns: Vec<f64>,
+    /// The multiplier of each `v ≥ 0`. A pinned column's zeros are equalities, so theirs have either sign.
+    pub bounds: Coefficients,
+    /// The objective and gap at the point.
+    pub certificate: Certificate,
+}
+
+impl Multipliers {
+    /// The multipliers at a feasible point.
+    pub fn at(problem: &Problem<'_>, v: &Coefficients) -> Result<Self> {
+        let mut bounds = Coefficients::zeros(problem.shape());
+        let certificate = problem.evaluate(v, &mut bounds)?;
+        let (mut columns, prices) =
+            (problem.feasible().column_minima(&bounds), problem.feasible().prices(&bounds));
+        let (total, classes) =
+            (prices.iter().copied().fold(f64::INFINITY, f64::min), problem.shape().classes());
+        for (columns, price) in columns.chunks_mut(classes).zip(prices) {
+            columns.iter_mut().for_each(|multiplier| *multiplier -= (price - total) / classes as f64);
+        }
+        for row in bounds.rows_mut() {
+            row.iter_mut().zip(&columns).for_each(|(slope, multiplier)| *slope -= multiplier);
+        }
+        Ok(Self { total, columns, bounds, certificate })
+    }
+}

@@ -1,0 +1,142 @@
+//! Whether the quadratic optimum is unique.
+//!
+//! By Lemma 1, two optima differ by a vector in the kernel of A. By the Kuhn–Tucker conditions, it
+//! is zero wherever a bound's multiplier is positive. So the question is whether the kernel, on
+//! the remaining entries, holds a direction that keeps Ct2 and lowers no entry that is at zero.
+
+use super::{Multipliers, row_minima};
+use crate::cost::{Form, Quadratic};
+use crate::{Coefficients, Entry, Error, Problem, Result, Shape};
+use faer::{Col, Mat, MatRef, Side};
+
+/// The most entries whose kernel is computed.
+const MAX_ENTRIES: usize = 3_000;
+/// The largest gap at which a point is taken to be an optimum.
+const MAX_GAP: f64 = 1e-7;
+/// Curvatures up to the first are rounding, and those above the second are real.
+const FLAT: (f64, f64) = (1e-13, 1e-11);
+/// The least difference in a coefficient that makes a second optimum.
+const LEAST_DISTANCE: f64 = 1e-6;
+
+/// The verdict of [`uniqueness`].
+#[derive(Clone, Debug)]
+pub enum Uniqueness {
+    /// No other point is optimal.
+    Unique,
+    /// This other point is optimal too.
+    NotUnique(Coefficients),
+    /// Neither could be shown, for this reason.
+    Undetermined(&'static str),
+}
+
+/// Proposition 2 as printed: `min_m v[k][l][m] = 0` for every k and l.
+///
+/// That decides uniqueness only if P ≥ 2 and F(X) has rank PQ − P + 1. [`uniqueness`] needs neither.
+pub fn paper_uniqueness_test(v: &Coefficients) -> bool {
+    row_minima(v).iter().flatten().all(|&least| least == 0.0)
+}
+
+/// Decides whether `v`, an optimum of a quadratic problem, is the only one.
+pub fn uniqueness(problem: &Problem<'_>, v: &Coefficients) -> Result<Uniqueness> {
+    let Form::Quadratic(cost) = problem.form() else {
+        return Err(Error::NeedsQuadratic("the test of uniqueness"));
+    };
+    let Multipliers { bounds, certificate, .. } = Multipliers::at(problem, v)?;
+    if certificate.gap > MAX_GAP {
+        return Ok(Uniqueness::Undetermined("the point is not close enough to an optimum"));
+    }
+    // Within a gap ε, no gradient entry is further than √(2ε) from its value at the optimum.
+    let doubt = 4.0 * (2.0 * certificate.gap.max(1e-15)).sqrt();
+    let may_move = |entry: &Entry| v[*entry] > 0.0 || bounds[*entry] <= doubt;
+    let entries: Vec<Entry> = problem.feasible().entries().filter(may_move).take(MAX_ENTRIES + 1).collect();
+    if entries.len() > MAX_ENTRIES {
+        return Ok(Uniqueness::Undetermined("the optimal face is too large to examine"));
+    }
+    let witness = |entries: &[Entry], direction: &Col<f64>| second_optimum(problem, v, entries, direction);
+
+    let support: Vec<Entry> = entries.iter().copied().filter(|&entry| v[entry] > 0.0).collect();
+    let Some(inner) = kernel(cost, &support) else { return Ok(Uniqueness::Undetermined(NEARLY_DEPENDENT)) };
+    for direction in inner.col_iter().flat_map(|direction| [direction.to_owned(), -direction]) {
+        if let Some(other) = witness(&support, &direction)? {
+            return Ok(Uniqueness::NotUnique(other));
+        }
+    }
+    let outer = if support.len() == entries.len() { Some(inner.clone()) } else { kernel(cost, &entries) };
+    let Some(outer) = outer else { return Ok(Uniqueness::Undetermined(NEARLY_DEPENDENT)) };
+    let at_zero: Vec<bool> = entries.iter().map(|&entry| v[entry] == 0.0).collect();
+    Ok(match feasible_direction(outer.as_ref(), &at_zero) {
+        None if inner.ncols() == 0 => Uniqueness::Unique,
+        direction => match direction.map(|direction| witness(&entries, &direction)).transpose()?.flatten() {
+            Some(other) => Uniqueness::NotUnique(other),
+            None => Uniqueness::Undetermined(
+                "the cost is flat in some directions, but no second optimum was found",
+            ),
+        },
+    })
+}
+
+const NEARLY_DEPENDENT: &str = "the classifiers are so nearly dependent that rounding hides the answer";
+
+/// An orthonormal basis of the directions on `entries` that keep Ct2 and change no training output.
+fn kernel(cost: &Quadratic, entries: &[Entry]) -> Option<Mat<f64>> {
+    let shape = cost.linear().shape();
+    let column = |entry: Entry| shape.column(entry.classifier, entry.output);
+    let matrix = Mat::from_fn(entries.len(), entries.len(), |i, j| {
+        let (a, b) = (entries[i], entries[j]);
+        let curvature = if a.class == b.class { cost.gram()[(column(a), column(b))] } else { 0.0 };
+        curvature + ct2_violation(shape, a, b, entries.len())
+    });
+    let eigen = matrix.self_adjoint_eigen(Side::Lower).ok()?;
+    let count_below = |limit: f64| eigen.S().column_vector().iter().filter(|&&value| value <= limit).count();
+    (count_below(FLAT.0) == count_below(FLAT.1)).then(|| eigen.U().subcols(0, count_below(FLAT.0)).to_owned())
+}
+
+/// An entry of the quadratic form that is zero exactly on directions that keep Ct2: the spread of
+/// each classifier's column sums, plus the square of the total.
+fn ct2_violation(shape: Shape, a: Entry, b: Entry, entries: usize) -> f64 {
+    let classes = shape.classes() as f64;
+    let spread =
+        if a.classifier == b.classifier { f64::from(a.output == b.output) - 1.0 / classes } else { 0.0 };
+    spread / classes + 1.0 / entries as f64
+}
+
+/// Looks for a direction in the kernel that is non-negative on the entries at zero, by alternating
+/// projections. Its product with any such direction never falls, so if it vanishes there is none.
+fn feasible_direction(kernel: MatRef<'_, f64>, at_zero: &[bool]) -> Option<Col<f64>> {
+    let mut direction = Col::from_fn(at_zero.len(), |j| f64::from(at_zero[j]));
+    for _ in 0..5_000 {
+        direction = kernel * (kernel.transpose() * &direction);
+        if direction.norm_l2() < 1e-9 {
+            return None;
+        }
+        let mut violation = 0.0f64;
+        for j in (0..at_zero.len()).filter(|&j| at_zero[j]) {
+            violation = violation.max(-direction[j]);
+            direction[j] = direction[j].max(0.0);
+        }
+        if violation <= 1e-13 * direction.norm_l2() {
+            break;
+        }
+    }
+    Some(direction)
+}
+
+/// Follows a direction halfway to the first bound, and keeps the point if it is certified as well as `v`.
+fn second_optimum(
+    problem: &Problem<'_>,
+    v: &Coefficients,
+    entries: &[Entry],
+    direction: &Col<f64>,
+) -> Result<Option<Coefficients>> {
+    let (moves, largest) =
+        (entries.iter().enumerate().map(|(j, &entry)| (entry, direction[j])), direction.norm_max());
+    let falling = moves.clone().filter(|&(_, step)| step < -1e-10 * largest);
+    let length = 0.5 * falling.map(|(entry, step)| v[entry] / -step).fold(2.0 / largest, f64::min);
+    let mut other = v.clone();
+    moves.for_each(|(entry, step)| other[entry] += length * step);
+    problem.feasible().repair(&mut other)?;
+    let (ours, theirs) = (problem.certify(v)?, problem.certify(&other)?);
+    let is_optimal =
+        theirs.gap <= (2.0 * ours.gap).max(1e-9) && theirs.objective <= ours.objective + ours.gap + 1e-13;
+    Ok((length * largest >= LEAST_DISTANCE && is_optimal).then_some(other))
+}
