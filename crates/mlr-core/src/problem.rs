@@ -94,6 +94,17 @@ impl<'a> Problem<'a> {
         Ok(Self { layout, feasible, cost, shrinkage: 0.0, effective_samples, absent_classes })
     }
 
+    /// About how many bytes a fit with `gp` takes beyond its input, when the optimum is sparse.
+    pub fn memory_estimate(data: &Dataset<'_>, loss: Loss) -> u64 {
+        let (shape, samples) = (data.shape(), data.samples() as u64);
+        let (coefficients, columns) = (shape.coefficients() as u64, shape.columns() as u64);
+        match loss {
+            Loss::Quadratic => 8 * (3 * coefficients + columns * (columns + 512)),
+            Loss::CrossEntropy if data.labels().is_some() => 16 * coefficients + 8 * samples,
+            Loss::CrossEntropy => 16 * coefficients + 24 * samples * shape.classes() as u64,
+        }
+    }
+
     /// Adds the penalty `strength × (mass off the diagonals) / Q`, which pulls toward the pool.
     ///
     /// The fraction is 0 for a pool and at most 1. It is linear in v, so every backend takes it.

@@ -20,7 +20,7 @@ pub struct Input {
     /// Each member's probabilities, unless they are borrowed from its file.
     copies: Vec<Option<Vec<f64>>>,
     /// How many rows had a prediction missing.
-    incomplete: usize,
+    incomplete: (usize, Missing),
 }
 
 /// The classifiers of all the inputs, with their names.
@@ -66,7 +66,15 @@ impl Input {
         let mut used = used.to_vec();
         used.dedup();
         let rows = Rows::align(&sources, &used)?;
-        Ok(Self { sources, members, rows, layout, values, copies: Vec::new(), incomplete: 0 })
+        Ok(Self {
+            sources,
+            members,
+            rows,
+            layout,
+            values,
+            copies: Vec::new(),
+            incomplete: (0, Missing::Error),
+        })
     }
 
     /// Copies what cannot be borrowed, and settles missing predictions.
@@ -119,8 +127,8 @@ impl Input {
                 gaps.iter().for_each(|row| copy[row * classes..][..classes].copy_from_slice(&mean));
             }
         }
-        self.incomplete = keep.iter().filter(|&&keep| !keep).count();
-        if missing == Missing::Drop && self.incomplete > 0 {
+        self.incomplete = (keep.iter().filter(|&&keep| !keep).count(), missing);
+        if missing == Missing::Drop && self.incomplete.0 > 0 {
             self.rows.retain(&keep);
             for copy in self.copies.iter_mut().flatten() {
                 *copy = copy
@@ -244,8 +252,17 @@ impl Input {
         self.keyed().find_map(|(source, table, column)| Some(table.text(column, self.rows.get(source, row)?)))
     }
 
+    /// What was done about rows with a missing prediction, if there were any.
+    pub fn gaps(&self) -> Option<String> {
+        match self.incomplete {
+            (0, _) => None,
+            (count, Missing::Drop) => Some(format!("{count} incomplete rows dropped")),
+            (count, _) => Some(format!("{count} incomplete rows filled with means")),
+        }
+    }
+
     /// One line on how the input was read.
-    pub fn description(&self, missing: Missing) -> String {
+    pub fn description(&self) -> String {
         let (shape, first) = (self.layout.shape(), &self.members[0]);
         let classes = match (&first.cells, self.layout.classes()) {
             (&crate::member::Cells::Binary { positive, .. }, names) => {
@@ -258,11 +275,7 @@ impl Input {
             Some(name) => format!("rows by {}", if name.is_empty() { "index".into() } else { quote(name) }),
             None => "rows by position".into(),
         };
-        let gaps = match (self.incomplete, missing) {
-            (0, _) => String::new(),
-            (count, Missing::Drop) => format!(", {count} incomplete rows dropped"),
-            (count, _) => format!(", {count} incomplete rows filled with means"),
-        };
+        let gaps = self.gaps().map_or(String::new(), |gaps| format!(", {gaps}"));
         let (samples, classifiers, count) = (self.samples(), shape.classifiers(), shape.classes());
         format!(
             "{samples} rows × {classifiers} classifiers × {count} classes of {}, {classes}, {rows}{gaps}",

@@ -66,3 +66,13 @@ pub struct ReadOptions {
     /// What to do about missing predictions.
     pub missing: Missing,
 }
+
+/// Splits a comma-separated list of names. A name with a comma in it goes in double quotes.
+pub fn split_list(list: &str) -> Vec<String> {
+    let mut records =
+        csv::ReaderBuilder::new().has_headers(false).from_reader(list.as_bytes()).into_records();
+    records
+        .next()
+        .and_then(Result::ok)
+        .map_or(Vec::new(), |names| names.iter().map(|name| name.trim().to_owned()).collect())
+}

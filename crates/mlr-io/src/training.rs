@@ -111,7 +111,7 @@ impl Training {
             _ => (Targets::Soft(input.soft_targets(&labels, soft.as_ref())?), "as soft targets".into()),
         };
         Ok(Self {
-            description: format!("{}, labels {how}", input.description(options.missing)),
+            description: format!("{}, labels {how}", input.description()),
             weights: weights.map(|side| input.side_values(&side, "weight", weight)).transpose()?,
             groups: groups.map(|side| input.codes(&side, "group")).transpose()?,
             folds: folds.map(|side| input.codes(&side, "fold")).transpose()?,

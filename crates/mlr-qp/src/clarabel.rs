@@ -84,7 +84,7 @@ impl Solver for Clarabel {
             });
             let answer = answer;
             for (iteration, value) in questions {
-                ending = monitor.report(iteration, program.objective(value), None, None);
+                ending = monitor.report(iteration, program.offset + value, None, None);
                 answer.send(ending.is_some()).ok();
             }
             run.join()

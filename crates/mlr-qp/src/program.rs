@@ -27,9 +27,9 @@ pub struct Program {
     pub non_negatives: usize,
     /// The allowed entries in order, each with its variable.
     variables: Vec<(Entry, usize)>,
-    /// The true objective is `offset` plus the program's over `scale`.
-    offset: f64,
-    scale: f64,
+    /// The problem's objective minus the program's.
+    #[cfg_attr(not(feature = "clarabel"), expect(dead_code, reason = "OSQP reports certified objectives"))]
+    pub offset: f64,
 }
 
 /// Refuses a cost that has no algebraic form, or a program that would be too large.
@@ -67,14 +67,14 @@ impl Program {
         for variable in 0..non_negatives {
             builder.add_row([(variable, -1.0)], 0.0);
         }
-        let (offset, scale) = match problem.form() {
+        let offset = match problem.form() {
             Form::Quadratic(cost) => builder.add_quadratic(cost),
             Form::CrossEntropy(cost) => builder.add_logarithms(cost),
-            Form::Other => (0.0, 1.0),
+            Form::Other => 0.0,
         };
         let Builder { variables, hessian, linear, constraints, bounds, .. } = builder;
         let (hessian, constraints) = (hessian.compress(linear.len()), constraints.compress(linear.len()));
-        Self { hessian, linear, constraints, bounds, equalities, non_negatives, variables, offset, scale }
+        Self { hessian, linear, constraints, bounds, equalities, non_negatives, variables, offset }
     }
 
     /// The coefficients that a vector of variables stands for, not yet repaired.
@@ -91,12 +91,6 @@ impl Program {
         self.variables.iter().for_each(|&(entry, variable)| x[variable] = v[entry]);
         x[self.non_negatives - weights.len()..self.non_negatives].copy_from_slice(&weights);
         x
-    }
-
-    /// The problem's objective, from the program's.
-    #[cfg_attr(not(feature = "clarabel"), expect(dead_code, reason = "OSQP reports certified objectives"))]
-    pub fn objective(&self, value: f64) -> f64 {
-        self.offset + value / self.scale
     }
 }
 
@@ -154,7 +148,7 @@ impl<'a> Builder<'a> {
             .collect()
     }
 
-    fn add_quadratic(&mut self, cost: &Quadratic) -> (f64, f64) {
+    fn add_quadratic(&mut self, cost: &Quadratic) -> f64 {
         self.variables.iter().for_each(|&(entry, variable)| self.linear[variable] -= cost.linear()[entry]);
         for own in self.by_class() {
             for &(right_column, right) in &own {
@@ -163,13 +157,13 @@ impl<'a> Builder<'a> {
                 }
             }
         }
-        (cost.constant(), 1.0)
+        cost.constant()
     }
 
     /// Each distinct term gets a variable t and the cone `exp(t) ≤ output`. Hard votes repeat a lot.
-    fn add_logarithms(&mut self, cost: &CrossEntropy<'_>) -> (f64, f64) {
+    fn add_logarithms(&mut self, cost: &CrossEntropy<'_>) -> f64 {
         let (by_class, mut features) = (self.by_class(), vec![0.0; self.problem.shape().columns()]);
-        let (mut known, mut offset, first) = (HashMap::new(), 0.0, self.linear.len());
+        let (mut known, mut offset) = (HashMap::new(), 0.0);
         cost.for_each_term(|sample, class, weight| {
             cost.predictions().features(sample, &mut features);
             let inputs = by_class[class].iter().map(|&(column, variable)| (variable, features[column]));
@@ -190,9 +184,6 @@ impl<'a> Builder<'a> {
             }
             self.linear[bound] -= weight;
         });
-        // Interior-point methods start with multipliers near one, so each term should weigh about that.
-        let scale = (self.linear.len() - first) as f64;
-        self.linear.iter_mut().for_each(|value| *value *= scale);
-        (offset, scale)
+        offset
     }
 }

@@ -1,0 +1,65 @@
+//! Benchmarks, differential tests and the paper's experiments. Tables are printed as Markdown.
+
+mod blend;
+mod differential;
+mod folder;
+mod logistic_bias;
+mod plot;
+mod protein;
+mod scale;
+mod speed;
+mod sweep;
+mod timing;
+
+use clap::Parser;
+
+/// Benchmarks, differential tests and the paper's experiments.
+#[derive(Parser)]
+#[command(name = "mlr-bench", version)]
+enum Command {
+    /// Time the backends side by side, on data folders or on generated problems
+    Speed(speed::Speed),
+    /// Time gp on very large shapes, against the cost of reading the data
+    Scale(scale::Scale),
+    /// Score the automatic blend against other blenders
+    Blend(blend::Blend),
+    /// Cross-check the backends on many generated problems
+    Differential(differential::Differential),
+    /// Write a generated problem as a data folder
+    Generate(folder::Generate),
+    /// The paper's Table 1: combiners of protein structure predictors
+    Protein(protein::Protein),
+    /// The paper's section 5 and Figure 1: the bias of logistic regression
+    LogisticBias(logistic_bias::LogisticBias),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Command::parse() {
+        Command::Speed(command) => command.run(),
+        Command::Scale(command) => command.run(),
+        Command::Blend(command) => command.run(),
+        Command::Differential(command) => command.run(),
+        Command::Generate(command) => command.run(),
+        Command::Protein(command) => command.run(),
+        Command::LogisticBias(command) => command.run(),
+    }
+}
+
+/// Prints one row of a Markdown table.
+fn row(cells: &[&dyn std::fmt::Display]) {
+    println!("| {} |", cells.iter().map(ToString::to_string).collect::<Vec<_>>().join(" | "));
+}
+
+/// Prints the head of a Markdown table.
+fn head(names: &[&str]) {
+    println!("\n| {} |\n|{}", names.join(" | "), " --- |".repeat(names.len()));
+}
+
+/// A positive number to about three digits.
+fn digits(value: f64) -> String {
+    format!("{value:.*}", (2.0 - value.max(1e-6).log10().floor()).max(0.0) as usize)
+}
+
+fn geometric_mean(values: &[f64]) -> f64 {
+    (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp()
+}

@@ -1,0 +1,86 @@
+//! The backends on generated problems: time against N, P and Q, and gap against time.
+
+use crate::folder::Size;
+use crate::plot::{self, Panel};
+use crate::timing::{fit, rivals, time_gp, time_rival};
+use crate::{digits, head, row};
+use anyhow::Result;
+use mlr_bench::Family;
+use mlr_core::{Loss, Settings, Solver};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+const BASE: Size = Size(2_000, 5, 5);
+
+pub fn run(limit: f64, plots: Option<&Path>) -> Result<()> {
+    let axes: [(&str, &[usize], fn(usize) -> Size); 3] = [
+        ("samples N", &[200, 2_000, 20_000, 200_000], |samples| Size(samples, BASE.1, BASE.2)),
+        ("classifiers P", &[2, 5, 20, 50], |classifiers| Size(BASE.0, classifiers, BASE.2)),
+        ("classes Q", &[2, 5, 10, 20], |classes| Size(BASE.0, BASE.1, classes)),
+    ];
+    let rivals = rivals();
+    let names: Vec<&str> = ["gp"].into_iter().chain(rivals.iter().map(|(name, _)| *name)).collect();
+    head(&[&["cost", "N × P × Q"], &names[..]].concat());
+    let mut panels = Vec::new();
+    for &loss in Loss::ALL {
+        for (axis, values, size_at) in axes {
+            let mut panel = Panel::new(loss.name(), axis, "seconds", &names);
+            for &value in values {
+                let size = size_at(value);
+                let arrays = Family::Confused.generate(size.0, size.1, size.2, 0)?;
+                let (ours, optimum) = time_gp(&arrays, loss)?;
+                let theirs =
+                    rivals.iter().map(|(_, variants)| time_rival(&arrays, loss, variants, optimum, limit));
+                let times: Vec<Option<f64>> = [Some(ours)].into_iter().chain(theirs).collect();
+                let cells: Vec<_> = times
+                    .iter()
+                    .map(|time| time.map_or("–".into(), |time| format!("{} ms", digits(1e3 * time))))
+                    .collect();
+                row(&[&loss, &size, &cells.join(" | ")]);
+                panel
+                    .series
+                    .iter_mut()
+                    .zip(times)
+                    .for_each(|((_, points), time)| points.extend(time.map(|time| (value as f64, time))));
+            }
+            panels.push(panel);
+        }
+    }
+    let Some(folder) = plots else { return Ok(()) };
+    std::fs::create_dir_all(folder)?;
+    plot::logarithmic(&folder.join("time.svg"), &panels, 3)?;
+    let gp = mlr_gp::GradientProjection::default();
+    let solvers: Vec<&dyn Solver> =
+        [&gp as &dyn Solver].into_iter().chain(rivals.iter().map(|(_, variants)| &*variants[0])).collect();
+    let panels = Loss::ALL
+        .iter()
+        .map(|&loss| convergence(loss, &solvers, &names, limit))
+        .collect::<Result<Vec<_>>>()?;
+    plot::logarithmic(&folder.join("gap.svg"), &panels, 2)
+}
+
+/// Clarabel shows no iterates, so every solver is rerun with a growing limit on its iterations.
+fn convergence(loss: Loss, solvers: &[&dyn Solver], names: &[&str], limit: f64) -> Result<Panel> {
+    let arrays = Family::Confused.generate(BASE.0, BASE.1, 2 * BASE.2, 0)?;
+    let mut panel = Panel::new(loss.name(), "seconds", "gap", names);
+    for (solver, (_, points)) in solvers.iter().zip(&mut panel.series) {
+        for iterations in (0..24).map(|step| 1.5f64.powi(step).round() as usize) {
+            let settings = Settings {
+                max_iterations: Some(iterations),
+                time_limit: Some(Duration::from_secs_f64(limit)),
+                ..Settings::default()
+            };
+            let started = Instant::now();
+            let Some(record) =
+                fit(&arrays, loss, *solver, &settings).ok().and_then(|model| model.record().cloned())
+            else {
+                break;
+            };
+            points.push((started.elapsed().as_secs_f64(), record.gap.max(1e-16)));
+            if record.status != mlr_core::Status::IterationLimit {
+                break;
+            }
+        }
+    }
+    Ok(panel)
+}

@@ -1,0 +1,201 @@
+//! The flags that several commands share.
+
+use anyhow::Result;
+use clap::Args;
+use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
+use mlr::stack::{Method, Recipe, Shrinkage, Structure};
+use mlr::{Loss, Settings, Solver, UnknownKeyword, ValueKind};
+use mlr_io::{Decimal, Delimiter, Missing, ReadOptions, Training, TrainingFiles};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Parses one of a fixed set of names, and lists them in the help.
+pub fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: std::str::FromStr<Err = UnknownKeyword> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<T>())
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading files (each is inferred unless it is given)")]
+pub struct Reading {
+    /// What the classifiers put out. A model remembers it [default: probabilities]
+    #[arg(long, value_parser = one_of::<ValueKind>(ValueKind::NAMES))]
+    values: Option<ValueKind>,
+    /// With two classes, the one whose probability a lone column holds
+    #[arg(long, value_name = "CLASS", allow_hyphen_values = true)]
+    positive: Option<String>,
+    /// The classes, in the order of the columns if those have no names
+    #[arg(long, value_name = "A,B,...", allow_hyphen_values = true)]
+    classes: Option<String>,
+    /// The classifiers' names, in the order of the input
+    #[arg(long, value_name = "A,B,...")]
+    names: Option<String>,
+    /// The column of row ids, or `none` to match rows by position
+    #[arg(long, value_name = "COLUMN")]
+    id: Option<String>,
+    /// Whether text files of predictions begin with a header
+    #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    header: Option<bool>,
+    /// What separates the cells of text files
+    #[arg(long, value_parser = one_of::<Delimiter>(Delimiter::NAMES))]
+    delimiter: Option<Delimiter>,
+    /// The decimal mark in text files
+    #[arg(long, value_parser = one_of::<Decimal>(Decimal::NAMES))]
+    decimal: Option<Decimal>,
+    /// What to do where a classifier has no prediction for a row
+    #[arg(long, default_value_t, value_parser = one_of::<Missing>(Missing::NAMES))]
+    missing: Missing,
+}
+
+impl Reading {
+    pub fn options(&self) -> ReadOptions {
+        ReadOptions {
+            values: self.values,
+            positive: self.positive.clone(),
+            classes: self.classes.as_deref().map(mlr_io::split_list),
+            names: self.names.as_deref().map(mlr_io::split_list),
+            id: self.id.clone(),
+            header: self.header,
+            delimiter: self.delimiter,
+            decimal: self.decimal,
+            labels_from: None,
+            missing: self.missing,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Data {
+    /// Held-out predictions: a file a classifier, one wide table, or one P×N×Q array
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// The true classes, or a table of soft targets
+    #[arg(long, value_name = "FILE|COLUMN")]
+    labels: String,
+    /// Read the labels as class positions, counted from this number
+    #[arg(long, value_name = "0|1", value_parser = clap::value_parser!(u32).range(0..=1))]
+    labels_from: Option<u32>,
+    /// A weight for each row
+    #[arg(long, value_name = "FILE|COLUMN")]
+    weights: Option<String>,
+    /// A group for each row. Validation keeps each group whole
+    #[arg(long, value_name = "FILE|COLUMN")]
+    groups: Option<String>,
+    /// The rows are in time order, so validation only predicts later rows from earlier ones
+    #[arg(long)]
+    time_order: bool,
+}
+
+impl Data {
+    /// Reads the files, after making sure that `output` is none of them.
+    pub fn read(
+        &self,
+        reading: &Reading,
+        folds: Option<&str>,
+        output: Option<&Path>,
+    ) -> Result<(Training, Structure)> {
+        let (inputs, labels, weights, groups) =
+            (self.inputs.clone(), self.labels.clone(), self.weights.clone(), self.groups.clone());
+        let files = TrainingFiles { inputs, labels, weights, groups, folds: folds.map(str::to_owned) };
+        if let Some(output) = output {
+            let sides =
+                [Some(&files.labels), files.weights.as_ref(), files.groups.as_ref(), files.folds.as_ref()];
+            mlr_io::check_not_an_input(
+                output,
+                files.inputs.iter().map(PathBuf::as_path).chain(sides.into_iter().flatten().map(Path::new)),
+            )?;
+        }
+        let mut training =
+            Training::read(&files, &ReadOptions { labels_from: self.labels_from, ..reading.options() })?;
+        let structure = Structure { groups: training.groups.take(), ordered: self.time_order };
+        Ok((training, structure))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Solving")]
+pub struct Solving {
+    /// The training cost
+    #[arg(long, default_value_t, value_parser = one_of::<Loss>(Loss::NAMES))]
+    pub loss: Loss,
+    /// The gap at which a fit counts as optimal
+    #[arg(long, value_name = "GAP", default_value = "1e-9", allow_negative_numbers = true)]
+    tolerance: f64,
+    /// Stop after this many iterations
+    #[arg(long, value_name = "N")]
+    max_iterations: Option<usize>,
+    /// Stop after this long, with the best model so far
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    time_limit: Option<Duration>,
+}
+
+fn seconds(text: &str) -> Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}
+
+impl Solving {
+    pub fn settings(&self) -> Settings<'static> {
+        Settings {
+            tolerance: self.tolerance,
+            max_iterations: self.max_iterations,
+            time_limit: self.time_limit,
+            ..Settings::default()
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Tuning")]
+pub struct Tuning {
+    /// The backend: gp, clarabel or osqp
+    #[arg(long, default_value = mlr::DEFAULT_BACKEND)]
+    pub solver: String,
+    /// The uniform mass mixed into each prediction; 0 gives the bare optimum [default: 1/(samples + 1)]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    smoothing: Option<f64>,
+    /// Pull mlr toward the pool with this strength, or choose it by cross-validation
+    #[arg(long, value_name = "X|cv", value_parser = shrinkage, allow_negative_numbers = true)]
+    shrinkage: Option<Shrinkage>,
+    /// Stop mlr or pool at the iterate that does best in cross-validation
+    #[arg(long)]
+    early_stopping: bool,
+    /// Let mlr or pool use at most this many classifiers
+    #[arg(long, value_name = "N")]
+    max_classifiers: Option<usize>,
+    /// The ridge penalty of logistic or mlp, scikit-learn's 1/C [default: validated]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    penalty: Option<f64>,
+    /// Fit a temperature after the method
+    #[arg(long)]
+    calibrate: bool,
+    /// The seed of random splits and of the network
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+}
+
+fn shrinkage(text: &str) -> Result<Shrinkage> {
+    Ok(if text == "cv" { Shrinkage::Validated } else { Shrinkage::Fixed(text.parse()?) })
+}
+
+impl Tuning {
+    pub fn recipe<'a>(&self, method: Method, solver: &'a dyn Solver, solving: &Solving) -> Recipe<'a> {
+        let Self { smoothing, early_stopping, max_classifiers, penalty, calibrate, seed, .. } = *self;
+        let (settings, loss, shrinkage) =
+            (solving.settings(), solving.loss, self.shrinkage.unwrap_or_default());
+        Recipe {
+            method,
+            solver,
+            settings,
+            loss,
+            smoothing,
+            shrinkage,
+            early_stopping,
+            max_classifiers,
+            penalty,
+            calibrate,
+            seed,
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The `mlr-combine` command. It holds no mathematics and no rules about files.
+
+mod arguments;
+mod commands;
+mod control;
+mod summary;
+mod terminal;
+
+use clap::{Parser, Subcommand};
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+/// Combine several classifiers' probabilities into one better estimate, to a certified optimum.
+#[derive(Parser)]
+#[command(name = "mlr-combine", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// How many threads to use. The result is the same for any number [default: one a core]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Fit a combiner on held-out predictions and their labels
+    Fit(commands::fit::Fit),
+    /// Combine new predictions with a fitted model
+    Predict(commands::predict::Predict),
+    /// Show what a model has learnt
+    Inspect(commands::inspect::Inspect),
+    /// Score every method on held-out rows, and say which to use
+    Compare(commands::compare::Compare),
+    /// Solve one problem with every backend, and check that they agree
+    Crosscheck(commands::crosscheck::Crosscheck),
+    /// List the backends that are compiled in
+    Solvers,
+}
+
+fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    if let Some(threads) = cli.threads {
+        anyhow::ensure!(threads.get() <= 1024, "--threads can be at most 1024");
+        rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global()?;
+    }
+    match cli.command {
+        Command::Fit(fit) => return fit.run(),
+        Command::Crosscheck(crosscheck) => return crosscheck.run(),
+        Command::Predict(predict) => predict.run()?,
+        Command::Inspect(inspect) => inspect.run()?,
+        Command::Compare(compare) => compare.run()?,
+        Command::Solvers => mlr::backends().iter().try_for_each(|solver| terminal::say(solver.name()))?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn main() -> ExitCode {
+    run(Cli::parse()).unwrap_or_else(|error| {
+        let io_error = error.downcast_ref::<std::io::Error>();
+        if io_error.is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        terminal::complain("error", format_args!("{error:#}"));
+        ExitCode::FAILURE
+    })
+}

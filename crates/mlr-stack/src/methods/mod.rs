@@ -1,0 +1,8 @@
+//! The methods that are not trained by gradient descent.
+
+pub mod auto;
+pub mod baselines;
+pub mod control;
+pub mod linear;
+pub mod temperature;
+pub mod two_step;

@@ -1,0 +1,120 @@
+//! A fitted model of any method.
+
+use crate::Method;
+use crate::rule::Rule;
+use mlr_core::{Conventions, Error, FitRecord, Layout, Mixture, ModelFile, Predictions, Result};
+use std::path::Path;
+
+/// A fitted combiner of any [`Method`]. It shares its file format with [`mlr_core::Combiner`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    method: Method,
+    file: ModelFile<Rule>,
+}
+
+impl Model {
+    pub(crate) fn new(method: Method, layout: &Layout, rule: Rule, fit: Option<FitRecord>) -> Self {
+        let (layout, input) = (layout.clone(), Conventions::default());
+        Self { method, file: ModelFile { method: method.name().into(), layout, input, fit, rule } }
+    }
+
+    /// The method that fitted it.
+    pub fn method(&self) -> Method {
+        self.method
+    }
+
+    /// The names. Predictions have these classes, in this order.
+    pub fn layout(&self) -> &Layout {
+        &self.file.layout
+    }
+
+    /// The certificate, if a solver took part.
+    pub fn record(&self) -> Option<&FitRecord> {
+        self.file.fit.as_ref()
+    }
+
+    /// How the training input was read.
+    pub fn conventions(&self) -> &Conventions {
+        &self.file.input
+    }
+
+    /// Records how the training input was read.
+    pub fn with_conventions(mut self, conventions: Conventions) -> Result<Self> {
+        conventions.check(self.layout().shape())?;
+        self.file.input = conventions;
+        Ok(self)
+    }
+
+    fn untempered(&self) -> &Rule {
+        match &self.file.rule {
+            Rule::Tempered { inner, .. } => inner,
+            rule => rule,
+        }
+    }
+
+    /// The temperature, if one was fitted. Below one it sharpens.
+    pub fn temperature(&self) -> Option<f64> {
+        match self.file.rule {
+            Rule::Tempered { temperature, .. } => Some(temperature),
+            _ => None,
+        }
+    }
+
+    /// The linear blend, for methods that have one. Its inputs are the [`members`](Self::members).
+    pub fn mixture(&self) -> Option<&Mixture> {
+        match self.untempered() {
+            Rule::Linear(blend) | Rule::Stacked { blend, .. } => Some(blend),
+            _ => None,
+        }
+    }
+
+    /// The names of the classifiers, followed by those of any members derived from them.
+    pub fn members(&self) -> Vec<String> {
+        let mut names: Vec<String> = self.layout().classifiers().iter().map(Into::into).collect();
+        if let Rule::Stacked { members, .. } = self.untempered() {
+            names.extend(members.iter().map(|member| format!("({})", member.label())));
+        }
+        names
+    }
+
+    /// The positions of the classifiers that prediction needs.
+    pub fn needed(&self) -> Vec<usize> {
+        self.file.rule.needed(self.layout().shape())
+    }
+
+    /// Row-major N×Q probabilities. Names are matched as in [`mlr_core::Combiner::predict`].
+    pub fn predict(&self, predictions: &Predictions<'_>) -> Result<Vec<f64>> {
+        self.file.rule.predict(&predictions.aligned_to(self.layout(), &self.needed())?)
+    }
+
+    /// Like [`predict`](Self::predict), into the caller's buffer.
+    pub fn predict_into(&self, predictions: &Predictions<'_>, output: &mut [f64]) -> Result<()> {
+        self.file.rule.predict_into(&predictions.aligned_to(self.layout(), &self.needed())?, output)
+    }
+
+    /// The text of the model file.
+    pub fn to_json(&self) -> Result<String> {
+        self.file.to_json()
+    }
+
+    /// Reads and checks the text of a model file.
+    pub fn from_json(text: impl AsRef<[u8]>) -> Result<Self> {
+        Self::checked(ModelFile::from_json(text.as_ref())?)
+    }
+
+    /// Writes the model file. A failure leaves any earlier file whole.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.file.save(path.as_ref())
+    }
+
+    /// Reads and checks a model file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::checked(ModelFile::load(path.as_ref())?)
+    }
+
+    fn checked(file: ModelFile<Rule>) -> Result<Self> {
+        file.rule.check(file.layout.shape())?;
+        let method = file.method.parse().map_err(|error| Error::ModelFile(format!("its method {error}")))?;
+        Ok(Self { method, file })
+    }
+}

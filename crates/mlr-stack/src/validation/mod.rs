@@ -1,0 +1,7 @@
+//! Judging methods on rows that they have not seen.
+
+pub mod compare;
+pub mod importance;
+pub mod scores;
+pub mod splits;
+pub mod two_stage;
