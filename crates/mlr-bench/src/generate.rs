@@ -112,7 +112,7 @@ impl Family {
         let largest_noise = (2.0 * (classes as f64).ln()).sqrt();
         match self {
             Self::Weak => 0.6 * largest_noise,
-            Self::NearPerfect => largest_noise + 4.2,
+            Self::NearPerfect => largest_noise + 3.2,
             _ => largest_noise + 1.2,
         }
     }

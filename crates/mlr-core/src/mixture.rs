@@ -155,18 +155,25 @@ impl Mixture {
 
     fn predict_rows(&self, predictions: &Predictions<'_>, first: usize, output: &mut [f64]) {
         let classes = self.shape.classes();
-        let height = (256 / classes).clamp(2, 62) | 1;
+        let height = TRIPLE * ((85 / classes).clamp(1, 21) | 1);
         let used: Vec<_> = self.by_classifier().collect();
         let (mut groups, mut tile, mut sums) = (Vec::new(), Vec::new(), Vec::new());
         for (index, output) in output.chunks_mut(height * Lanes::COUNT * classes).enumerate() {
             let start = first + index * height * Lanes::COUNT;
             group_rows(start..start + output.len() / classes, &mut groups);
+            groups.resize(groups.len().next_multiple_of(TRIPLE), groups[0]);
             tile.resize(classes * groups.len(), Lanes::ZERO);
             sums.clear();
             sums.resize(tile.len(), Lanes::splat(self.smoothing / classes as f64));
             for own in &used {
                 predictions.load(own[0].0.classifier, &groups, &mut tile);
-                add_mixed(own, 1.0 - self.smoothing, groups.len(), &tile, &mut sums);
+                add_mixed(
+                    own,
+                    1.0 - self.smoothing,
+                    groups.len() / TRIPLE,
+                    tile.as_chunks().0,
+                    sums.as_chunks_mut().0,
+                );
             }
             store_rows(&sums, classes, output);
         }
@@ -179,12 +186,23 @@ pub fn likeliest(probabilities: &[f64]) -> usize {
         .fold(0, |best, class| if probabilities[class] > probabilities[best] { class } else { best })
 }
 
+/// How many groups of rows prediction keeps in registers.
+const TRIPLE: usize = 3;
+
 dispatch! {
-    fn add_mixed[simd: S](non_zeros: &[(Entry, f64)], scale: f64, height: usize, tile: &[Lanes], sums: &mut [Lanes]) {
-        for &(entry, value) in non_zeros {
-            let (factor, inputs) = (Lanes::splat(scale * value), &tile[entry.output * height..][..height]);
-            for (sum, input) in sums[entry.class * height..][..height].iter_mut().zip(inputs) {
-                *sum = input.times_plus(simd, factor, *sum);
+    fn add_mixed[simd: S](
+        non_zeros: &[(Entry, f64)],
+        scale: f64,
+        height: usize,
+        tile: &[[Lanes; TRIPLE]],
+        sums: &mut [[Lanes; TRIPLE]],
+    ) {
+        for at in 0..height {
+            for &(entry, value) in non_zeros {
+                let (factor, inputs) = (Lanes::splat(scale * value), &tile[entry.output * height + at]);
+                for (sum, input) in sums[entry.class * height + at].iter_mut().zip(inputs) {
+                    *sum = input.times_plus(simd, factor, *sum);
+                }
             }
         }
     }

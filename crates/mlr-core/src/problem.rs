@@ -1,6 +1,7 @@
 //! A cost and a feasible set: what a solver is asked to minimise.
 
 use crate::cost::{CrossEntropy, Curvature, Form, Quadratic, Restriction};
+use crate::data::Seen;
 use crate::kernels::dot;
 use crate::{
     Coefficients, Cost, Dataset, Entry, Error, FeasibleSet, Layout, Loss, Result, Shape, Statistics,
@@ -99,7 +100,11 @@ impl<'a> Problem<'a> {
         let (shape, samples) = (data.shape(), data.samples() as u64);
         let (coefficients, columns) = (shape.coefficients() as u64, shape.columns() as u64);
         match loss {
-            Loss::Quadratic => 8 * (3 * coefficients + columns * (columns + 512)),
+            Loss::Quadratic => {
+                let is_reduced = shape.classes() <= crate::kernels::rows::NARROW || data.labels().is_none();
+                let reduced = if is_reduced { columns - shape.classifiers() as u64 } else { 0 };
+                8 * (3 * coefficients + columns * (columns + 1_024) + reduced * reduced)
+            }
             Loss::CrossEntropy if data.labels().is_some() => 16 * coefficients + 8 * samples,
             Loss::CrossEntropy => 16 * coefficients + 24 * samples * shape.classes() as u64,
         }
@@ -160,6 +165,11 @@ impl<'a> Problem<'a> {
             Form::CrossEntropy(cost) => cost.omitted_samples(),
             _ => 0,
         }
+    }
+
+    /// A much cheaper problem whose optimum is a good start for this one, if the cost offers one.
+    pub fn coarse(&self) -> Option<Problem<'_>> {
+        Some(Problem { cost: self.cost.coarse()?.into(), ..self.clone() })
     }
 
     /// Repairs a starting point, and moves it away from the edge of the cost's domain.
@@ -231,37 +241,5 @@ impl Restriction for Penalised<'_> {
         let value = self.cost.evaluate(x, gradient, curvature);
         crate::kernels::add(gradient, &self.slopes);
         value + dot(&self.slopes, x)
-    }
-}
-
-/// Which classes and which columns of F(X) are above zero on some training row.
-struct Seen {
-    classes: Vec<bool>,
-    columns: Vec<bool>,
-}
-
-impl Seen {
-    /// Each scan ends once it has met everything, which on most data is within a few rows.
-    fn in_rows(data: &Dataset<'_>) -> Self {
-        let classes = data.shape().classes();
-        let scan = |strike_off: &dyn Fn(usize, &mut Vec<usize>)| {
-            let mut unseen: Vec<usize> = (0..classes).collect();
-            for sample in (0..data.samples()).filter(|&sample| data.weight(sample) > 0.0) {
-                strike_off(sample, &mut unseen);
-                if unseen.is_empty() {
-                    break;
-                }
-            }
-            (0..classes).map(|class| unseen.binary_search(&class).is_err()).collect::<Vec<_>>()
-        };
-        let blocks = data.predictions().blocks().iter();
-        Self {
-            classes: scan(&|sample, unseen| unseen.retain(|&class| data.target(sample).of(class) == 0.0)),
-            columns: blocks
-                .flat_map(|block| {
-                    scan(&|sample, unseen| unseen.retain(|&output| block.raw(sample, output) == 0.0))
-                })
-                .collect(),
-        }
     }
 }

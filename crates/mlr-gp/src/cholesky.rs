@@ -20,11 +20,10 @@ struct Basis<'a> {
 impl<'a> Basis<'a> {
     fn new(projector: &'a Projector<'a>) -> Self {
         let face = projector.face;
-        let pairs = face.column.iter().enumerate().map(|(j, &column)| (j, projector.pivots[column]));
         Self {
             projector,
             classifiers: (0..face.classifiers).filter(|&l| l != projector.pivot_classifier).collect(),
-            entries: pairs.filter(|(j, pivot)| j != pivot).collect(),
+            entries: projector.others.iter().map(|&(j, column)| (j, projector.pivots[column])).collect(),
         }
     }
 
@@ -87,7 +86,8 @@ impl<'a> Basis<'a> {
         self.classifiers.iter().zip(classifiers).for_each(|(&l, &shift)| shifts[l] = shift);
         self.entries.iter().zip(entries).for_each(|(&(j, _), &step)| direction[j] = step);
         self.projector.balance(&mut shifts);
-        self.projector.set_pivots(&mut direction, &shifts);
+        let sums = face.column_sums(direction.iter().copied());
+        self.projector.set_pivots(&mut direction, &sums, &shifts);
         direction
     }
 }

@@ -8,15 +8,18 @@ use mlr_core::cost::BlockDiagonal;
 use mlr_core::kernels::{axpy, dot};
 
 /// The factor by which the squared residual must fall.
-const REDUCTION: f64 = 1e-4;
+const REDUCTION: f64 = 1e-2;
+/// The iterations after which a direction that has crossed a bound is followed no further. The face
+/// is about to change, and its far-off minimiser would be of no use.
+const PATIENCE: usize = 12;
 
-/// Approximately minimises `⟨gradient, d⟩ + ½ dᵀHd` over the face, and says whether it converged.
+/// Approximately minimises `⟨gradient, d⟩ + ½ dᵀHd` over the face, and says whether that will do.
 ///
 /// `goal` is the squared residual at which to stop. If it is unset, it is set from the first one.
 pub fn direction(
     projector: &Projector<'_>,
     hessian: &BlockDiagonal,
-    gradient: &[f64],
+    (x, gradient): (&[f64], &[f64]),
     goal: &mut Option<f64>,
     mut may_continue: impl FnMut(usize) -> bool,
 ) -> (Vec<f64>, bool) {
@@ -30,6 +33,10 @@ pub fn direction(
         residual.iter_mut().zip(&descent).zip(&inertia).for_each(|((slope, step), m)| *slope = -step * m);
         let size = -dot(&residual, &descent);
         if size <= *goal.get_or_insert(REDUCTION * size) || !size.is_finite() {
+            break;
+        }
+        if iteration >= PATIENCE && iteration % 4 == 0 && x.iter().zip(&total).any(|(x, step)| x + step < 0.0)
+        {
             break;
         }
         if !may_continue(iteration) {

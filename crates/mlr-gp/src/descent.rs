@@ -28,6 +28,10 @@ struct Iterate {
 pub struct Descent<'a> {
     cost: Box<dyn Restriction + 'a>,
     is_quadratic: bool,
+    /// The gap before the last step on this working set.
+    last_gap: f64,
+    /// Whether the next evaluation should also renew the Hessian.
+    renews: bool,
     geometry: Geometry,
     solver: ModelSolver,
     entries: Vec<Entry>,
@@ -37,7 +41,8 @@ pub struct Descent<'a> {
 
 impl<'a> Descent<'a> {
     pub fn new(problem: &'a Problem<'a>, metric: Metric) -> Self {
-        let restriction = problem.restriction();
+        let (restriction, is_quadratic) =
+            (problem.restriction(), problem.form().loss() == Some(Loss::Quadratic));
         let geometry = match metric {
             Metric::Euclidean => Geometry::Euclidean(1.0),
             Metric::Hessian if restriction.is_some() => Geometry::Hessian(BlockDiagonal::zeros([])),
@@ -45,9 +50,11 @@ impl<'a> Descent<'a> {
         };
         Self {
             cost: restriction.unwrap_or_else(|| Box::new(Embedded::new(problem))),
-            is_quadratic: problem.form().loss() == Some(Loss::Quadratic),
+            is_quadratic,
+            last_gap: f64::INFINITY,
+            renews: true,
             geometry,
-            solver: ModelSolver::default(),
+            solver: ModelSolver::new(is_quadratic),
             entries: Vec::new(),
             set: Face::new(&[], problem.shape().classes()),
             iterate: Iterate::default(),
@@ -75,7 +82,8 @@ impl<'a> Descent<'a> {
         self.set = Face::new(&entries, classes);
         self.iterate.x = entries.iter().map(|&entry| v[entry]).collect();
         self.entries = entries;
-        self.iterate = self.evaluate(self.iterate.x.clone(), true);
+        (self.last_gap, self.renews) = (f64::INFINITY, true);
+        self.iterate = self.evaluate(self.iterate.x.clone());
     }
 
     pub fn value(&self) -> f64 {
@@ -94,6 +102,10 @@ impl<'a> Descent<'a> {
         if gap <= goal || !value.is_finite() {
             return false;
         }
+        // Close to the optimum the Hessian hardly changes, so it is kept while steps still gain much.
+        self.renews = !self.is_quadratic && (gap > 1e-3 || gap > 0.03 * self.last_gap) && gap * gap > goal;
+        self.renews |= !self.is_quadratic && gap > 0.3 * self.last_gap;
+        self.last_gap = gap;
         // A model that is not exact is worth solving only about as well as it predicts.
         let model_goal = if self.is_quadratic { 0.5 * goal } else { (0.1 * goal).max(gap * gap.min(0.03)) };
         let mut minimise =
@@ -113,10 +125,10 @@ impl<'a> Descent<'a> {
         true
     }
 
-    fn evaluate(&mut self, x: Vec<f64>, is_first: bool) -> Iterate {
+    fn evaluate(&mut self, x: Vec<f64>) -> Iterate {
         let mut gradient = vec![0.0; x.len()];
         let value = match &mut self.geometry {
-            Geometry::Hessian(hessian) if is_first || !self.is_quadratic => {
+            Geometry::Hessian(hessian) if self.renews => {
                 let value = self.cost.evaluate(
                     &x,
                     &mut gradient,
@@ -140,7 +152,7 @@ impl<'a> Descent<'a> {
         let mut length = 1.0;
         for _ in (0..MAX_TRIALS).take_while(|_| first_slope < 0.0) {
             let blend = |(from, to): (&f64, &f64)| (1.0 - length) * from + length * to;
-            let trial = self.evaluate(self.iterate.x.iter().zip(target).map(blend).collect(), false);
+            let trial = self.evaluate(self.iterate.x.iter().zip(target).map(blend).collect());
             let (slope, fall) = (slope_of(&self.set, &trial), first_value - trial.value);
             if !(slope.is_finite() && fall.is_finite()) {
                 length *= if length == 1.0 { 0.9 } else { 0.5 };

@@ -13,6 +13,8 @@ use mlr_core::kernels::dot;
 const MAX_SWEEPS: usize = 40;
 /// The largest face that is ever factored.
 const MAX_FACTORED: usize = 3_000;
+/// A face this small is solved so quickly that no short cut pays.
+const SMALL_FACE: usize = 50;
 const MAX_CONJUGATE_STEPS: usize = 1_000;
 
 /// Makes the Hessian definite. Equation 7 shows that it is singular whenever P ≥ 2.
@@ -53,13 +55,18 @@ impl Point {
     }
 }
 
-#[derive(Default)]
 pub struct ModelSolver {
+    /// Whether the model is the cost itself, and so is worth minimising fully.
+    is_exact: bool,
     /// How many of the coming faces to factor at once, because conjugate gradients just failed.
     skip_conjugate: usize,
 }
 
 impl ModelSolver {
+    pub fn new(is_exact: bool) -> Self {
+        Self { is_exact, skip_conjugate: 0 }
+    }
+
     /// Lowers the model around `x` until its gap on the set is at most `goal`.
     pub fn minimise(
         &mut self,
@@ -70,6 +77,7 @@ impl ModelSolver {
         monitor: &Monitor<'_>,
     ) -> Vec<f64> {
         let mut point = Point { x: x.to_vec(), gradient: gradient.to_vec(), change: 0.0 };
+        let mut fall = 0.0;
         for _ in 0..MAX_SWEEPS {
             let pricing = set.price(&point.x, &point.gradient);
             if pricing.gap() <= goal || monitor.interruption().is_some() {
@@ -84,6 +92,10 @@ impl ModelSolver {
             });
             let Some(lower) = lower else { break };
             point = lower;
+            fall += point.change;
+            if point.change > 0.1 * fall && !self.is_exact {
+                break;
+            }
         }
         point.x
     }
@@ -103,7 +115,7 @@ impl ModelSolver {
             Point { x: gather(&start.x, &free), gradient: gather(&start.gradient, &free), change: 0.0 };
         let mut residual_goal = None;
         while face.classifiers > 0 && face.dimension() > 0 && monitor.interruption().is_none() {
-            let direction = self.direction(&face, &hessian, &point.gradient, &mut residual_goal, monitor);
+            let direction = self.direction(&face, &hessian, &point, &mut residual_goal, monitor);
             let longest = longest_step(&point.x, &direction);
             let along = |length: f64| {
                 let mut x = advance(&point.x, &direction, length);
@@ -122,7 +134,12 @@ impl ModelSolver {
                     [1.0, 0.5, 0.2, 0.05, 0.01, 1e-3].into_iter().take_while(|&length| length > longest);
                 let mut trials = lengths.map(|length| point.moved_to(along(length), &hessian));
                 let far = trials.find(|trial| policy == Policy::Bold || trial.change < point.change);
+                let ideal = point.change + 0.5 * dot(&point.gradient, &direction);
                 point = far.unwrap_or_else(|| point.moved_to(along(longest), &hessian));
+                // The bounds have spoiled little of the step, so the smaller face is not worth a solve.
+                if ideal < 0.0 && point.change <= 0.7 * ideal && face.dimension() > SMALL_FACE {
+                    break;
+                }
                 kept.retain(|&j| point.x[j] > 0.0);
             }
             if kept.len() == face.size() {
@@ -144,14 +161,14 @@ impl ModelSolver {
         &mut self,
         face: &Face,
         hessian: &BlockDiagonal,
-        gradient: &[f64],
+        Point { x, gradient, .. }: &Point,
         residual_goal: &mut Option<f64>,
         monitor: &Monitor<'_>,
     ) -> Vec<f64> {
         let projector = Projector::new(face, hessian.diagonal().map(f64::recip).collect());
         let mut iterate = |steps: usize| {
             let may_continue = |step| step < steps && monitor.interruption().is_none();
-            conjugate::direction(&projector, hessian, gradient, residual_goal, may_continue)
+            conjugate::direction(&projector, hessian, (x, gradient), residual_goal, may_continue)
         };
         let dimension = face.dimension();
         if dimension <= MAX_FACTORED {

@@ -7,7 +7,7 @@ const SMALL_COLUMNS: usize = 24;
 /// The fewest unused classifiers that may come in at once.
 const NEW_CLASSIFIERS: usize = 8;
 /// The fewest entries that may come into a column at once.
-const NEW_ENTRIES: usize = 2;
+const NEW_ENTRIES: usize = 3;
 
 /// Every entry, if the problem is so small that they should all be in the working set.
 pub fn everything(feasible: &FeasibleSet) -> Option<Vec<Entry>> {

@@ -17,6 +17,8 @@ pub struct Projector<'a> {
     /// Each column's most mobile entry. Its move is set last, from Ct2, so mobilities that differ
     /// by many orders of magnitude cause no cancellation.
     pub pivots: Vec<usize>,
+    /// The other entries, each with its column.
+    pub others: Vec<(usize, usize)>,
     /// The most mobile classifier, which plays the same part for the weights.
     pub pivot_classifier: usize,
     /// 1/W.
@@ -38,15 +40,19 @@ impl<'a> Projector<'a> {
         let classifier_mobility: Vec<f64> = face.totals(&stiffness).iter().map(|sum| sum.recip()).collect();
         let by_mobility = |&a: &usize, &b: &usize| classifier_mobility[a].total_cmp(&classifier_mobility[b]);
         let pivot_classifier = (0..face.classifiers).max_by(by_mobility).unwrap_or(0);
-        Self { face, mobility, pivots, pivot_classifier, stiffness, classifier_mobility }
+        let others =
+            face.column.iter().copied().enumerate().filter(|&(j, column)| pivots[column] != j).collect();
+        Self { face, mobility, pivots, others, pivot_classifier, stiffness, classifier_mobility }
     }
 
     /// The direction of steepest descent within the face.
     pub fn descend(&self, gradient: &[f64]) -> Vec<f64> {
         let face = self.face;
         let bases: Vec<f64> = self.pivots.iter().map(|&pivot| gradient[pivot]).collect();
-        let mut direction = face.reduce(gradient, &bases);
-        let mut means = face.column_sums(direction.iter().zip(&self.mobility).map(|(slope, w)| slope * w));
+        let mut means = vec![0.0; face.columns()];
+        for &(j, column) in &self.others {
+            means[column] += self.mobility[j] * (gradient[j] - bases[column]);
+        }
         means.iter_mut().zip(&self.stiffness).for_each(|(mean, stiffness)| *mean *= stiffness);
 
         let mut costs = face.totals(&means);
@@ -62,10 +68,12 @@ impl<'a> Projector<'a> {
         for ((means, stiffness), shift) in columns.zip(&shifts) {
             means.iter_mut().zip(stiffness).for_each(|(mean, stiffness)| *mean += shift * stiffness);
         }
-        for ((step, &column), w) in direction.iter_mut().zip(&face.column).zip(&self.mobility) {
-            *step = w * (means[column] - *step);
+        let (mut direction, mut sums) = (vec![0.0; face.size()], vec![0.0; face.columns()]);
+        for &(j, column) in &self.others {
+            direction[j] = self.mobility[j] * (means[column] - (gradient[j] - bases[column]));
+            sums[column] += direction[j];
         }
-        self.set_pivots(&mut direction, &shifts);
+        self.set_pivots(&mut direction, &sums, &shifts);
         direction
     }
 
@@ -75,10 +83,9 @@ impl<'a> Projector<'a> {
         shifts[self.pivot_classifier] = -shifts.iter().sum::<f64>();
     }
 
-    /// Sets each pivot's move so that its column changes by its classifier's shift.
-    pub fn set_pivots(&self, direction: &mut [f64], shifts: &[f64]) {
-        self.pivots.iter().for_each(|&pivot| direction[pivot] = 0.0);
-        let sums = self.face.column_sums(direction.iter().copied());
+    /// Sets each pivot's move so that its column changes by its classifier's shift. `sums` holds
+    /// each column's other moves.
+    pub fn set_pivots(&self, direction: &mut [f64], sums: &[f64], shifts: &[f64]) {
         let columns = self.pivots.chunks(self.face.classes).zip(sums.chunks(self.face.classes));
         for ((pivots, sums), shift) in columns.zip(shifts) {
             pivots.iter().zip(sums).for_each(|(&pivot, sum)| direction[pivot] = shift - sum);

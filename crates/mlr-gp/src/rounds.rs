@@ -13,7 +13,8 @@ pub fn solve(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> 
     let limit =
         settings.max_iterations.or(Some(if metric == Metric::Euclidean { 1_000_000 } else { 20_000 }));
     let mut monitor = Monitor::start(problem, &Settings { max_iterations: limit, ..*settings })?;
-    let mut v = start(problem, settings.warm_start)?;
+    let rough = settings.warm_start.is_none().then(|| solve_coarsely(problem, settings, metric)).flatten();
+    let mut v = start(problem, settings.warm_start.or(rough.as_ref()))?;
     let mut gradient = Coefficients::zeros(problem.shape());
     let mut descent = Descent::new(problem, metric);
     let everything = pricing::everything(problem.feasible());
@@ -35,7 +36,7 @@ pub fn solve(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> 
         let (entries, goal) = match &everything {
             Some(entries) => (entries.clone(), least),
             None => {
-                let goal = certificate.gap * certificate.gap.sqrt().min(0.1) * 0.1;
+                let goal = certificate.gap * certificate.gap.sqrt().min(0.3) * 0.1;
                 (pricing::working_set(problem.feasible(), &v, &gradient), goal.max(least))
             }
         };
@@ -53,6 +54,13 @@ pub fn solve(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> 
         }
     };
     Ok(monitor.finish(v, certificate, iterations, ending))
+}
+
+/// The optimum of a much cheaper version of the problem, if there is one.
+fn solve_coarsely(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> Option<Coefficients> {
+    let coarse = problem.coarse().filter(|_| metric == Metric::Hessian)?;
+    let settings = Settings { tolerance: 1e-3, max_iterations: Some(30), observer: None, ..*settings };
+    Some(solve(&coarse, &settings, metric).ok()?.coefficients)
 }
 
 /// A feasible point of finite cost: the warm start, or an equal pool of evenly spaced classifiers.

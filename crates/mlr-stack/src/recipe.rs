@@ -16,7 +16,7 @@ mlr_core::keywords! {
         Mlr = "mlr",
         /// The optimal convex average.
         Pool = "pool",
-        /// `mlr` over the classifiers and log-linear members derived from them, then a temperature.
+        /// `mlr` over the classifiers and log-linear members derived from them.
         Auto = "auto",
         /// A weighted geometric mean, with a bias for each class.
         LogPool = "log-pool",
@@ -149,7 +149,7 @@ impl<'a> Recipe<'a> {
         structure.check(data.samples())?;
         data.totals().check()?;
         let mut outcome = self.fit_rule(data, structure)?;
-        if self.calibrate && self.method != Method::Auto {
+        if self.calibrate && !matches!(outcome.rule, Rule::Tempered { .. }) {
             outcome.rule = temperature::calibrate(outcome.rule, data)?;
         }
         let model = Model::new(self.method, data.predictions().layout(), outcome.rule, outcome.record);
@@ -188,7 +188,7 @@ impl<'a> Recipe<'a> {
         })
     }
 
-    fn fit_rule(&self, data: &Dataset<'_>, structure: &Structure) -> Result<Outcome> {
+    pub(crate) fn fit_rule(&self, data: &Dataset<'_>, structure: &Structure) -> Result<Outcome> {
         let (shape, smoothing) = (data.shape(), self.smoothing_for(data.totals().effective_samples()));
         let pool = |weights: &[f64]| {
             Ok::<_, Error>(

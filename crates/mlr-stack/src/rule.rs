@@ -71,7 +71,7 @@ impl Rule {
             Self::Linear(mixture) => mixture.needed(),
             Self::Constant(_) => Vec::new(),
             Self::TwoStep(rule) => rule.needed(),
-            Self::Stacked { members, blend } if members.is_empty() => blend.needed(),
+
             Self::LogLinear(_) | Self::Network(_) | Self::Stacked { .. } => {
                 (0..shape.classifiers()).collect()
             }
@@ -94,9 +94,7 @@ impl Rule {
             Self::TwoStep(rule) => rule.predict_into(predictions, output),
             Self::LogLinear(rule) => rule.predict_into(predictions, output),
             Self::Network(rule) => rule.predict_into(predictions, output),
-            Self::Stacked { members, blend } if members.is_empty() => {
-                blend.predict_into(predictions, output)?
-            }
+
             Self::Stacked { members, blend } => {
                 let predict = |member: &LogLinear| {
                     member.predict_into(predictions, output);

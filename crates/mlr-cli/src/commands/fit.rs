@@ -72,7 +72,10 @@ impl Fit {
         let seconds = started.elapsed().as_secs_f64();
 
         let is_interrupted = interrupt.load(Ordering::Relaxed);
-        let model = self.save(model, is_interrupted, |model| training.conventions(&data, &model.needed()))?;
+        let destination = self.destination(is_interrupted);
+        if let Some(path) = &destination {
+            model.clone().with_conventions(training.conventions(&data, &model.needed()))?.save(path)?;
+        }
         // After Ctrl-C, more passes over the rows would keep the user waiting.
         let losses =
             (!is_interrupted).then(|| assess(&model, &data, recipe.loss, &mut notices)).transpose()?;
@@ -101,6 +104,7 @@ impl Fit {
             let more = [
                 ("solver", json!(model.record().map(|_| solver.name()))),
                 ("seconds", json!(seconds)),
+                ("model", json!(destination.as_ref().map(|path| path.to_string_lossy()))),
                 ("samples", json!(data.samples())),
                 ("read", json!(training.description())),
                 ("training_loss", json!(losses.as_ref().map(|losses| losses.model))),
@@ -130,31 +134,18 @@ impl Fit {
                 ))?;
             }
             verdict.iter().try_for_each(|(sentence, _)| terminal::say(sentence))?;
-            let saved = self
-                .output
-                .as_ref()
-                .map_or("Add -o MODEL to save it.".into(), |path| format!("Wrote {path:?}."));
+            let saved =
+                destination.map_or("Add -o MODEL to save it.".into(), |path| format!("Wrote {path:?}."));
             terminal::say(format_args!("{saved}{}", summary::notices(&notices)))?;
         }
         Ok(if is_interrupted { control::INTERRUPTED.into() } else { ExitCode::SUCCESS })
     }
 
-    fn save(
-        &self,
-        model: Model,
-        is_interrupted: bool,
-        conventions: impl Fn(&Model) -> mlr::Conventions,
-    ) -> Result<Model> {
-        let Some(path) = &self.output else { return Ok(model) };
-        if is_interrupted && path.is_file() {
-            let gap =
-                model.record().map_or(String::new(), |record| format!(" at a gap of {:.1e}", record.gap));
-            bail!("interrupted{gap}; the existing {} is unchanged", path.display());
-        }
-        let conventions = conventions(&model);
-        let model = model.with_conventions(conventions)?;
-        model.save(path)?;
-        Ok(model)
+    /// Where the model goes. An interrupted fit never replaces a file, so it takes a free name beside it.
+    fn destination(&self, is_interrupted: bool) -> Option<PathBuf> {
+        let path = self.output.clone()?;
+        let others = (1..).map(|count| path.with_extension(format!("interrupted-{count}.json")));
+        [path.clone()].into_iter().chain(others).find(|path| !(is_interrupted && path.is_file()))
     }
 }
 

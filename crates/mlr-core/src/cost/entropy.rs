@@ -221,6 +221,17 @@ impl Cost for CrossEntropy<'_> {
         feasible.repair(v)
     }
 
+    fn coarse(&self) -> Option<Box<dyn Cost + '_>> {
+        const THINNING: usize = 12;
+        // With few samples for each coefficient, a part of them has another optimum.
+        if self.term_count() < THINNING * (4 * self.predictions.shape().coefficients()).max(600) {
+            return None;
+        }
+        let terms = self.terms.thinned(THINNING);
+        let scale = terms.class_weights.iter().sum::<f64>().recip();
+        scale.is_finite().then(|| Box::new(Self { terms, scale, ..*self }) as _)
+    }
+
     fn form(&self) -> Form<'_> {
         Form::CrossEntropy(self)
     }

@@ -13,7 +13,9 @@ use faer::MatMut;
 use std::ops::Range;
 
 /// The most memory spent on a compact copy of the working columns. Beyond it they are read again.
-const CACHE_BYTES: usize = 48 << 20;
+const CACHE_BYTES: usize = 32 << 20;
+/// Rows this short are read again faster than fresh memory for a copy is mapped.
+const UNCACHED_COLUMNS: usize = 24;
 
 pub struct EntropyRestriction<'a> {
     cost: &'a CrossEntropy<'a>,
@@ -94,7 +96,11 @@ impl Restriction for EntropyRestriction<'_> {
         // Each stripe may hold a whole Hessian.
         let hessian: usize = self.spans.iter().map(|span| span.len().pow(2)).sum();
         let most = ((1 << 20) / hessian.max(1)).clamp(4, 32);
-        let mut room = CACHE_BYTES / size_of::<Lanes>();
+        let mut room = if self.cost.predictions.shape().columns() > UNCACHED_COLUMNS {
+            CACHE_BYTES / size_of::<Lanes>()
+        } else {
+            0
+        };
         let plan = |stripe: Range<usize>| {
             let size: usize = runs[stripe.clone()].iter().map(|run| self.tile_size(run)).sum();
             let fits = size <= room;

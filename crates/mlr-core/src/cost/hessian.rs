@@ -1,7 +1,7 @@
 //! The shape of both costs' Hessians: no second derivative joins two classes.
 
 use crate::Entry;
-use crate::kernels::vectorised;
+use crate::kernels::{Lanes, dispatch, parallel};
 use std::ops::Range;
 
 /// A symmetric matrix with dense square blocks on its diagonal. Both triangles are stored.
@@ -11,6 +11,7 @@ pub struct BlockDiagonal {
     starts: Vec<usize>,
     /// The first value of each block, and then their count.
     offsets: Vec<usize>,
+    /// Followed by zeros, so that a column can be read in whole vectors.
     values: Vec<f64>,
 }
 
@@ -22,7 +23,7 @@ impl BlockDiagonal {
             starts.push(starts[block] + size);
             offsets.push(offsets[block] + size * size);
         }
-        let values = vec![0.0; offsets[offsets.len() - 1]];
+        let values = vec![0.0; offsets[offsets.len() - 1] + Lanes::COUNT];
         Self { starts, offsets, values }
     }
 
@@ -38,7 +39,7 @@ impl BlockDiagonal {
 
     /// The number of stored values.
     pub fn stored(&self) -> usize {
-        self.values.len()
+        self.values.len() - Lanes::COUNT
     }
 
     /// Each block's rows and values.
@@ -70,28 +71,16 @@ impl BlockDiagonal {
 
     /// `product += self × x`.
     pub fn add_product(&self, x: &[f64], product: &mut [f64]) {
-        vectorised(
-            #[inline(always)]
-            || {
-                for (rows, block) in self.blocks() {
-                    let (size, product) = (rows.len(), &mut product[rows.clone()]);
-                    let (fours, rest) = x[rows].as_chunks::<4>();
-                    for (at, x) in fours.iter().enumerate().filter(|(_, x)| **x != [0.0; 4]) {
-                        let column = |i: usize| &block[(4 * at + i) * size..][..size];
-                        let (a, b, c, d) = (column(0), column(1), column(2), column(3));
-                        for i in 0..size {
-                            product[i] += (x[0] * a[i] + x[1] * b[i]) + (x[2] * c[i] + x[3] * d[i]);
-                        }
-                    }
-                    for (at, x) in (4 * fours.len()..).zip(rest) {
-                        product
-                            .iter_mut()
-                            .zip(&block[at * size..])
-                            .for_each(|(sum, value)| *sum += x * value);
-                    }
-                }
-            },
+        let work = 4 * self.stored();
+        let stripes = parallel::stripes(self.starts.len() - 1, work, 8);
+        let products = parallel::split_mut(
+            product,
+            stripes.iter().map(|blocks| self.starts[blocks.end] - self.starts[blocks.start]),
         );
+        parallel::map(stripes.into_iter().zip(products).collect(), work, |(blocks, product)| {
+            let (values, x) = (&self.values[self.offsets[blocks.start]..], &x[self.starts[blocks.start]..]);
+            multiply(&self.starts[blocks.start..=blocks.end], values, x, product);
+        });
     }
 
     /// The matrix on some of its rows and columns, given in increasing order.
@@ -101,13 +90,50 @@ impl BlockDiagonal {
         };
         let parts: Vec<&[usize]> = self.blocks().map(|(rows, _)| count(rows)).collect();
         let mut selected = Self::zeros(parts.iter().map(|part| part.len()));
-        for (((rows, from), (_, to)), part) in self.blocks().zip(selected.blocks_mut()).zip(parts) {
-            for (to, column) in to.chunks_mut(part.len().max(1)).zip(part) {
-                let from = &from[(column - rows.start) * rows.len()..];
-                to.iter_mut().zip(part).for_each(|(to, row)| *to = from[row - rows.start]);
-            }
-        }
+        let work = 8 * selected.stored();
+        parallel::map(
+            self.blocks().zip(selected.blocks_mut()).zip(parts).collect(),
+            work,
+            |(((rows, from), (_, to)), part)| {
+                if part.len() == rows.len() {
+                    return to.copy_from_slice(from);
+                }
+                for (to, column) in to.chunks_mut(part.len().max(1)).zip(part) {
+                    let from = &from[(column - rows.start) * rows.len()..];
+                    to.iter_mut().zip(part).for_each(|(to, row)| *to = from[row - rows.start]);
+                }
+            },
+        );
         selected
+    }
+}
+
+dispatch! {
+    /// By symmetry, each result is a column's product with x. Reading past a column's end meets zeros in x.
+    fn multiply[simd: S](starts: &[usize], values: &[f64], x: &[f64], product: &mut [f64]) {
+        let (mut values, mut padded) = (values, Vec::new());
+        for ends in starts.windows(2) {
+            let (first, size) = (ends[0] - starts[0], ends[1] - ends[0]);
+            padded.clear();
+            padded.resize(size.div_ceil(Lanes::COUNT), Lanes::ZERO);
+            crate::kernels::flat_mut(&mut padded)[..size].copy_from_slice(&x[first..][..size]);
+            for (at, product) in product[first..][..size].chunks_mut(4).enumerate() {
+                let mut columns: [&[[f64; 8]]; 4] = [&[]; 4];
+                for (i, column) in columns.iter_mut().enumerate() {
+                    *column = &values[(4 * at + i).min(size - 1) * size..].as_chunks().0[..padded.len()];
+                }
+                let mut sums = [Lanes::ZERO; 4];
+                for (g, &x) in padded.iter().enumerate() {
+                    for i in 0..4 {
+                        sums[i] = Lanes(columns[i][g]).times_plus(simd, x, sums[i]);
+                    }
+                }
+                for (slot, sum) in product.iter_mut().zip(sums) {
+                    *slot += sum.sum(simd);
+                }
+            }
+            values = &values[size * size..];
+        }
     }
 }
 

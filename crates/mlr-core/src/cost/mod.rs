@@ -47,6 +47,11 @@ pub trait Cost: Send + Sync {
         Ok(())
     }
 
+    /// A much cheaper cost with nearly the same optimum, such as the mean over a part of the samples.
+    fn coarse(&self) -> Option<Box<dyn Cost + '_>> {
+        None
+    }
+
     /// The algebraic form, for backends that must restate the cost.
     fn form(&self) -> Form<'_> {
         Form::Other

@@ -20,9 +20,9 @@ impl Quadratic {
         header.totals.check()?;
         let (total, columns) = (header.totals.sum, linear.shape().columns());
         let lower = gram.chunks_mut(columns).enumerate().map(|(column, values)| &mut values[column..]);
-        for values in lower.chain([linear.as_mut_slice()]) {
+        parallel::map(lower.chain(linear.rows_mut()).collect(), columns * columns / 4, |values| {
             values.iter_mut().for_each(|value| *value *= total.recip());
-        }
+        });
         mirror_lower(&mut gram, columns);
         Ok(Self { gram, linear, constant: 0.5 * header.target_squares / total })
     }

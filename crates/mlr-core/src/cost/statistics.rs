@@ -1,7 +1,7 @@
 //! Everything that the quadratic cost needs from the rows, in a form that adds up.
 
 use super::sums::add_sums;
-use crate::kernels::{add, dot};
+use crate::kernels::{add, dot, parallel};
 use crate::{Coefficients, Dataset, Error, Layout, Result, Target, WeightTotals};
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +34,11 @@ impl Statistics {
         let size = layout.shape().columns().saturating_pow(2);
         Error::check_memory("the Gram matrix", size)?;
         let header = Header { layout: layout.clone(), totals: WeightTotals::default(), target_squares: 0.0 };
-        Ok(Self { header, gram: vec![0.0; size], cross: Coefficients::zeros(layout.shape()) })
+        Ok(Self {
+            header,
+            gram: parallel::zeros(size),
+            cross: Coefficients::from_vec(layout.shape(), parallel::zeros(layout.shape().coefficients()))?,
+        })
     }
 
     /// The statistics of one data set.
@@ -54,8 +58,7 @@ impl Statistics {
         let target_squares =
             if data.labels().is_some() { totals.sum } else { (0..data.samples()).map(squares).sum() };
         self.add_header(&Header { layout: data.predictions().layout().clone(), totals, target_squares })?;
-        add_sums(data, &mut self.gram, &mut self.cross);
-        Ok(())
+        add_sums(data, &mut self.gram, &mut self.cross)
     }
 
     /// Adds the statistics of other rows, which must have the same layout.

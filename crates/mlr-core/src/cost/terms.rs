@@ -31,7 +31,7 @@ impl Terms {
         let (classes, samples) = (data.shape().classes(), data.samples());
         let height = tile_groups(data.shape().columns());
         // Narrow rows share cache lines with other classes' rows, so they are sorted only locally.
-        let chunk = if classes <= NARROW { (1 << 19) / data.shape().columns() } else { samples };
+        let chunk = if classes <= NARROW { (1 << 17) / data.shape().columns() } else { samples };
         let chunk = chunk.max(2 * classes * height * Lanes::COUNT);
         let parts = parallel::stripes(samples.div_ceil(chunk), 4 * samples, 16);
         let parts = parallel::map(parts, 4 * samples, |chunks| {
@@ -98,12 +98,57 @@ impl Terms {
             let rows = self.rows[run.groups.clone()].as_flattened_mut();
             let first = rows[0];
             rows[run.count..].fill(first);
+        }
+        self.close_chunk(first_run);
+    }
+
+    /// About one term in `factor`, spread evenly over the rows of each class.
+    pub fn thinned(&self, factor: usize) -> Self {
+        let mut thin = Self::empty(self.class_weights.len());
+        let height = self.runs.iter().map(|run| run.groups.len()).max().unwrap_or(1);
+        let mut counters = vec![0; self.class_weights.len()];
+        for chunks in
+            self.chunks.chunks(if counters.len() <= NARROW { factor } else { self.chunks.len().max(1) })
+        {
+            let mut by_class = vec![Vec::new(); counters.len()];
+            for run in &self.runs[chunks[0].start..chunks[chunks.len() - 1].end] {
+                // Only whole groups are taken, so that padding stays at the end of a run.
+                let whole = run.count / Lanes::COUNT;
+                by_class[run.class].extend(
+                    (0..whole)
+                        .filter(|at| (counters[run.class] + at).is_multiple_of(factor))
+                        .map(|at| run.groups.start + at),
+                );
+                counters[run.class] += whole;
+            }
+            let first_run = thin.runs.len();
+            for (class, groups) in by_class
+                .iter()
+                .enumerate()
+                .flat_map(|(class, all)| all.chunks(height).map(move |groups| (class, groups)))
+            {
+                thin.runs.push(Run {
+                    class,
+                    groups: thin.rows.len()..thin.rows.len() + groups.len(),
+                    count: groups.len() * Lanes::COUNT,
+                });
+                thin.rows.extend(groups.iter().map(|&group| self.rows[group]));
+                thin.weights.extend(groups.iter().filter_map(|&group| self.weights.get(group)));
+            }
+            thin.close_chunk(first_run);
+        }
+        thin
+    }
+
+    /// Weighs the runs from `first_run` on, and records which of them belong together.
+    fn close_chunk(&mut self, first_run: usize) {
+        for run in &self.runs[first_run..] {
             self.class_weights[run.class] += match self.weights.get(run.groups.clone()) {
                 Some(weights) => flat(weights).iter().sum(),
                 None => run.count as f64,
             };
         }
-        if counts.len() <= NARROW {
+        if self.class_weights.len() <= NARROW {
             self.chunks.push(first_run..self.runs.len());
         } else {
             self.chunks.extend((first_run..self.runs.len()).map(|run| run..run + 1));

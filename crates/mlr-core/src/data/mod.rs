@@ -6,6 +6,7 @@ mod dataset;
 mod layout;
 mod names;
 mod predictions;
+mod seen;
 
 pub use block::{Real, Values};
 pub use conventions::{Conventions, ValueKind};
@@ -13,3 +14,5 @@ pub use dataset::{Dataset, Target, WeightTotals};
 pub use layout::Layout;
 pub use names::{Axis, NameIndex, Names};
 pub use predictions::Predictions;
+
+pub(crate) use seen::Seen;

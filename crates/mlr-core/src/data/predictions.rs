@@ -17,7 +17,7 @@ pub struct Predictions<'a> {
 
 impl<'a> Predictions<'a> {
     /// The largest number of samples.
-    pub const MAX_SAMPLES: usize = u32::MAX as usize;
+    pub const MAX_SAMPLES: usize = 4_000_000_000;
 
     /// Takes one row-major N×Q block a classifier: slices or vectors of `f32` or `f64`.
     pub fn from_blocks(

@@ -13,15 +13,10 @@ pub type RowGroup = [u32; 8];
 
 /// Packs sample positions into groups, and returns their count. Repeats of the first pad the end.
 pub fn group_rows(rows: impl IntoIterator<Item = usize>, groups: &mut Vec<RowGroup>) -> usize {
-    let mut count = 0;
-    for row in rows {
-        if count == groups.len() * Lanes::COUNT {
-            groups.push([0; 8]);
-        }
-        groups.as_flattened_mut()[count] = row as u32;
-        count += 1;
-    }
-    groups.truncate(count.div_ceil(Lanes::COUNT));
+    let rows: Vec<u32> = rows.into_iter().map(|row| row as u32).collect();
+    let count = rows.len();
+    groups.resize(count.div_ceil(Lanes::COUNT), [0; 8]);
+    groups.as_flattened_mut()[..count].copy_from_slice(&rows);
     if let [first, rest @ ..] = groups.as_flattened_mut() {
         rest[count - 1..].fill(*first);
     }

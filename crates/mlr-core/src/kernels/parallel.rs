@@ -7,14 +7,14 @@ use rayon::prelude::*;
 use std::ops::Range;
 
 /// The least work worth sharing, in values read from memory.
-const THRESHOLD: usize = 600_000;
+const THRESHOLD: usize = 300_000;
 
 /// Maps the items in order, on several threads if the total `work` is large.
 pub fn map<T: Send, R: Send>(items: Vec<T>, work: usize, task: impl Fn(T) -> R + Sync + Send) -> Vec<R> {
     if work < THRESHOLD || items.len() < 2 {
         return items.into_iter().map(task).collect();
     }
-    items.into_par_iter().map(task).collect()
+    items.into_par_iter().with_max_len(1).map(task).collect()
 }
 
 /// Splits `0..count` into at most `most` even ranges: one if the `work` is small, more as it grows.
@@ -27,4 +27,11 @@ pub fn stripes(count: usize, work: usize, most: usize) -> Vec<Range<usize>> {
 /// Splits a slice into consecutive pieces of the given lengths.
 pub fn split_mut<T>(mut slice: &mut [T], lengths: impl IntoIterator<Item = usize>) -> Vec<&mut [T]> {
     lengths.into_iter().map(|length| slice.split_off_mut(..length).unwrap_or_default()).collect()
+}
+
+/// Zeros to add to. Fresh memory is mapped far faster if it is written before it is read.
+pub fn zeros(count: usize) -> Vec<f64> {
+    let mut zeros = vec![0.0; count];
+    map(zeros.chunks_mut(1 << 18).collect(), count, |chunk| std::hint::black_box(chunk).fill(0.0));
+    zeros
 }

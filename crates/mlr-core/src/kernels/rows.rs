@@ -1,7 +1,9 @@
 //! The kernels that read the caller's row-major predictions.
+#![allow(unsafe_code, reason = "bounds are checked once a tile, not once a row")]
 
 use super::transpose::{Transpose, Transposer, widen_all};
 use super::{Lanes, RowGroup, dispatch};
+use pulp::Simd;
 use std::ops::Range;
 
 /// The most classes for which a row's sum is recomputed on each read instead of stored.
@@ -19,22 +21,35 @@ pub struct Rows<'a, T> {
 }
 
 impl<T: Transpose> Rows<'_, T> {
-    /// Calls `visit(output, lanes)` for each output of eight rows, in order.
+    /// How many rows can be read in fours. That runs past a row's end, and so past the last few.
     #[inline(always)]
-    fn visit(self, transposer: Transposer, group: &RowGroup, mut visit: impl FnMut(usize, Lanes)) {
+    fn padded_rows(self) -> usize {
+        self.values.len().checked_sub(self.width.next_multiple_of(4)).map_or(0, |last| last / self.stride + 1)
+    }
+
+    fn row(self, row: usize) -> impl Iterator<Item = f64> + Clone {
+        self.values[row * self.stride..][..self.width].iter().map(|value| value.widen())
+    }
+
+    /// Calls `visit(output, lanes)` for each output of eight rows, in order.
+    ///
+    /// # Safety
+    /// Each row must be below [`padded_rows`](Self::padded_rows). Checking them one by one would
+    /// cost as much as the rest of the kernel.
+    #[inline(always)]
+    unsafe fn visit<S: Simd>(
+        self,
+        transposer: Transposer<S>,
+        group: [usize; 8],
+        mut visit: impl FnMut(usize, Lanes),
+    ) {
         let quads = self.width.div_ceil(4);
-        // Reading in fours runs past the end of a row, and so past the end of the last few.
-        let last_start = self.values.len().checked_sub(4 * quads);
         let mut rows: [&[[T; 4]]; 8] = [&[]; 8];
-        for (slot, &row) in rows.iter_mut().zip(group) {
-            let start = row as usize * self.stride;
-            if last_start.is_none_or(|last| start > last) {
-                for output in 0..self.width {
-                    visit(output, self.gather(group, output));
-                }
-                return;
-            }
-            *slot = &self.values[start..].as_chunks().0[..quads];
+        for (slot, row) in rows.iter_mut().zip(group) {
+            // SAFETY: that is what `padded_rows` promises.
+            let values =
+                unsafe { self.values.get_unchecked(row * self.stride..row * self.stride + 4 * quads) };
+            *slot = &values.as_chunks().0[..quads];
         }
         let [a, b, c, d, e, f, g, h] = rows;
         for i in 0..quads {
@@ -83,27 +98,56 @@ macro_rules! with_known_width {
 dispatch! {
     /// Whether every row is non-negative and sums to about one. Fills `scales`, unless it is empty.
     pub fn check<T: Transpose>[simd: S](rows: Rows<'_, T>, range: Range<usize>, scales: &mut [f64]) -> bool {
-        let transposer = Transposer::new();
+        let transposer = Transposer::<S>::new();
         let (mut least, mut low, mut high) = (Lanes::ZERO, Lanes::splat(1.0), Lanes::splat(1.0));
         // Minima and maxima can lose a NaN, but a total keeps it.
         let mut total = Lanes::ZERO;
-        let mut scales = scales.chunks_mut(Lanes::COUNT);
-        with_known_width!(rows => for start in range.clone().step_by(Lanes::COUNT) {
-            let group = std::array::from_fn(|lane| (start + lane).min(range.end - 1) as u32);
-            let (mut sum, mut smallest) = (Lanes::ZERO, Lanes::ZERO);
-            rows.visit(transposer, &group, #[inline(always)] |_, lanes| {
-                sum = sum.plus(simd, lanes);
-                smallest = smallest.least(simd, lanes);
-            });
+        let groups = rows.padded_rows().min(range.end).saturating_sub(range.start) / Lanes::COUNT;
+        let (group_scales, _) = scales.as_chunks_mut::<8>();
+        with_known_width!(rows => for g in 0..groups {
+            let group = std::array::from_fn(|lane| range.start + g * Lanes::COUNT + lane);
+            let (mut sum, mut smallest) = (Lanes::splat(-0.0), Lanes::ZERO);
+            // SAFETY: `groups` counts only whole groups below `padded_rows`.
+            unsafe {
+                rows.visit(transposer, group, #[inline(always)] |_, lanes| {
+                    (sum, smallest) = (sum.plus(simd, lanes), smallest.least(simd, lanes));
+                });
+            }
             (least, total) = (least.least(simd, smallest), total.plus(simd, sum));
             (low, high) = (low.least(simd, sum), high.most(simd, sum));
-            if let Some(scales) = scales.next() {
-                scales.copy_from_slice(&Lanes::splat(1.0).over(simd, sum).0[..scales.len()]);
+            if let Some(scales) = group_scales.get_mut(g) {
+                *scales = Lanes::splat(1.0).over(simd, sum).0;
             }
         });
-        total.sum(simd).is_finite()
+        let is_near_one = |sum: &f64| (sum - 1.0).abs() <= SUM_TOLERANCE;
+        let is_sound = |at: usize| {
+            let sum: f64 = rows.row(range.start + at).sum();
+            scales.get_mut(at).into_iter().for_each(|scale| *scale = sum.recip());
+            is_near_one(&sum) && rows.row(range.start + at).all(|value| value >= 0.0)
+        };
+        (groups * Lanes::COUNT..range.len()).all(is_sound)
+            && total.sum(simd).is_finite()
             && least.0.iter().all(|&value| value >= 0.0)
-            && low.0.iter().chain(&high.0).all(|sum| (sum - 1.0).abs() <= SUM_TOLERANCE)
+            && low.0.iter().chain(&high.0).all(is_near_one)
+    }
+}
+
+/// [`load`] for a tile that holds one of the last rows. It gives the same bits.
+#[inline(never)]
+fn load_one_by_one<T: Transpose>(
+    rows: Rows<'_, T>,
+    groups: &[RowGroup],
+    outputs: Option<&[usize]>,
+    tile: &mut [f64],
+) {
+    let chosen = groups.as_flattened();
+    for (at, &row) in chosen.iter().enumerate() {
+        let (values, scale) =
+            (&rows.values[row as usize * rows.stride..], rows.row(row as usize).sum::<f64>().recip());
+        for slot in 0..outputs.map_or(rows.width, <[usize]>::len) {
+            tile[slot * chosen.len() + at] =
+                values[outputs.map_or(slot, |outputs| outputs[slot])].widen() * scale;
+        }
     }
 }
 
@@ -116,18 +160,28 @@ dispatch! {
         outputs: Option<&[usize]>,
         tile: &mut [Lanes],
     ) {
-        let (transposer, height) = (Transposer::new(), groups.len());
-        if rows.width > NARROW {
-            let scales = Rows { values: scales, width: 1, stride: 1 };
+        let (transposer, height) = (Transposer::<S>::new(), groups.len());
+        let scales = Rows { values: scales, width: 1, stride: 1 };
+        if let Some(outputs) = outputs.filter(|_| rows.width > NARROW) {
             for (g, group) in groups.iter().enumerate() {
                 let scale = scales.gather(group, 0);
-                match outputs {
-                    Some(outputs) => for (slot, &output) in outputs.iter().enumerate() {
-                        tile[slot * height + g] = rows.gather(group, output).times(simd, scale);
-                    },
-                    None => rows.visit(transposer, group, #[inline(always)] |output, lanes| {
+                for (slot, &output) in outputs.iter().enumerate() {
+                    tile[slot * height + g] = rows.gather(group, output).times(simd, scale);
+                }
+            }
+            return;
+        }
+        if groups.as_flattened().iter().fold(0, |last, &row| row.max(last)) as usize >= rows.padded_rows() {
+            return load_one_by_one(rows, groups, outputs, super::flat_mut(tile));
+        }
+        if rows.width > NARROW {
+            for (g, group) in groups.iter().enumerate() {
+                let scale = scales.gather(group, 0);
+                // SAFETY: every row was compared with `padded_rows` above.
+                unsafe {
+                    rows.visit(transposer, positions(group), #[inline(always)] |output, lanes| {
                         tile[output * height + g] = lanes.times(simd, scale);
-                    }),
+                    });
                 }
             }
             return;
@@ -136,21 +190,30 @@ dispatch! {
         for slot in 0..outputs.map_or(rows.width, <[usize]>::len) {
             slots[outputs.map_or(slot, |outputs| outputs[slot])] = Some(slot * height);
         }
-        let mut raw = [Lanes::ZERO; NARROW];
-        with_known_width!(rows => for (g, group) in groups.iter().enumerate() {
-            let mut sum = Lanes::ZERO;
-            rows.visit(transposer, group, #[inline(always)] |output, lanes| {
-                sum = sum.plus(simd, lanes);
-                raw[output] = lanes;
-            });
-            let scale = Lanes::splat(1.0).over(simd, sum);
-            for output in 0..rows.width {
-                if let Some(start) = slots[output] {
-                    tile[start + g] = raw[output].times(simd, scale);
+        with_known_width!(rows => {
+            let mut raw = [Lanes::ZERO; NARROW];
+            for (g, group) in groups.iter().enumerate() {
+                let mut sum = Lanes::splat(-0.0);
+                // SAFETY: every row was compared with `padded_rows` above.
+                unsafe {
+                    rows.visit(transposer, positions(group), #[inline(always)] |output, lanes| {
+                        (sum, raw[output]) = (sum.plus(simd, lanes), lanes);
+                    });
+                }
+                let scale = Lanes::splat(1.0).over(simd, sum);
+                for output in 0..rows.width {
+                    if let Some(start) = slots[output] {
+                        tile[start + g] = raw[output].times(simd, scale);
+                    }
                 }
             }
         });
     }
+}
+
+#[inline(always)]
+fn positions(group: &RowGroup) -> [usize; 8] {
+    std::array::from_fn(|lane| group[lane] as usize)
 }
 
 dispatch! {
@@ -188,12 +251,28 @@ dispatch! {
     /// Writes a tile of probabilities as row-major rows, as many as `output` holds.
     ///
     /// Rounding can leave a sum just above one, so values are capped there.
-    pub fn store_rows[_simd: S](tile: &[Lanes], width: usize, output: &mut [f64]) {
-        let (values, height) = (super::flat(tile), super::flat(tile).len() / width);
-        let rows = Rows { values, width, stride: height };
-        with_known_width!(rows => for (row, output) in output.chunks_exact_mut(rows.width).enumerate() {
-            for (output, column) in output.iter_mut().zip(rows.values.chunks_exact(rows.stride)) {
-                *output = if column[row] > 1.0 { 1.0 } else { column[row] };
+    pub fn store_rows[simd: S](tile: &[Lanes], width: usize, output: &mut [f64]) {
+        let (transposer, height) = (Transposer::<S>::new(), tile.len() / width);
+        let rows = Rows { values: tile, width, stride: height };
+        with_known_width!(rows => for (g, output) in output.chunks_mut(Lanes::COUNT * rows.width).enumerate() {
+            let one = Lanes::splat(1.0);
+            let whole = if output.len() == Lanes::COUNT * rows.width { rows.width / 8 * 8 } else { 0 };
+            for first in (0..whole).step_by(8) {
+                let mut block = [Lanes::ZERO; 8];
+                for (at, lanes) in block.iter_mut().enumerate() {
+                    *lanes = tile[(first + at) * height + g].least(simd, one);
+                }
+                for half in 0..2 {
+                    let turned = transposer.apply(block.each_ref().map(|lanes| &lanes.0.as_chunks::<4>().0[half]));
+                    for (row, lanes) in (4 * half..).zip(turned) {
+                        output[row * rows.width + first..][..8].copy_from_slice(&lanes.0);
+                    }
+                }
+            }
+            for column in whole..rows.width {
+                for (row, value) in output.chunks_exact_mut(rows.width).zip(tile[column * height + g].least(simd, one).0) {
+                    row[column] = value;
+                }
             }
         });
     }

@@ -14,19 +14,22 @@ pub trait Transpose: Copy + Default + Send + Sync + 'static {
     fn shuffle(simd: V3, rows: [&[Self; 4]; 8]) -> [Lanes; 4];
 }
 
-/// The fastest transposition that an instruction set allows.
+/// The fastest transposition that the instruction set `S` allows.
 #[derive(Clone, Copy)]
-pub(crate) struct Transposer {
+pub(crate) struct Transposer<S> {
     #[cfg(target_arch = "x86_64")]
     avx: Option<V3>,
+    set: std::marker::PhantomData<S>,
 }
 
-impl Transposer {
+impl<S: pulp::Simd> Transposer<S> {
     #[inline(always)]
     pub fn new() -> Self {
         Self {
+            // Four lanes mean AVX2. With that known at compile time, no kernel carries both paths.
             #[cfg(target_arch = "x86_64")]
-            avx: V3::try_new(),
+            avx: if S::F64_LANES >= 4 { Some(V3::try_new().expect("wide vectors imply AVX2")) } else { None },
+            set: std::marker::PhantomData,
         }
     }
 
@@ -119,9 +122,14 @@ mod tests {
         let wide = table.map(|row| row.map(f64::from));
         let expected: [[f64; 8]; 4] =
             std::array::from_fn(|m| std::array::from_fn(|row| (10 * row + m) as f64));
-        let best = Transposer::new();
-        for columns in [best.apply(table.each_ref()), best.apply(wide.each_ref()), portable(table.each_ref())]
-        {
+        let mut results = vec![portable(table.each_ref()), portable(wide.each_ref())];
+        #[cfg(target_arch = "x86_64")]
+        results.extend(
+            V3::try_new()
+                .into_iter()
+                .flat_map(|simd| [f32::shuffle(simd, table.each_ref()), f64::shuffle(simd, wide.each_ref())]),
+        );
+        for columns in results {
             assert_eq!(columns.map(|lanes| lanes.0), expected);
         }
     }

@@ -87,7 +87,7 @@ fn split(mut text: &str, size: usize) -> Vec<&str> {
         let mut quotes = count(&text[..end], b'"');
         for line in text[end..].split_inclusive('\n') {
             (end, quotes) = (end + line.len(), quotes + count(line, b'"'));
-            if quotes % 2 == 0 {
+            if quotes.is_multiple_of(2) {
                 break;
             }
         }

@@ -1,68 +1,145 @@
 //! The automatic blend.
 //!
 //! 1. Derive two members from the classifiers: a log-linear pool, and that pool plus a
-//!    ridge-penalised matrix whose penalty is validated. Each is cross-fitted.
+//!    ridge-penalised matrix. Each is cross-fitted, and its prior's strength is validated.
 //! 2. Blend the classifiers and the members' out-of-fold outputs with the paper's MLR.
-//! 3. Fit a temperature.
+//! 3. Fit a temperature, unless a member is in use. Members set their own sharpness, and a second
+//!    fit of it only adds noise.
 
 use super::{linear, temperature};
 use crate::neural::{Design, Effort, LogLinear, RidgePath, Transform, fit_pool};
 use crate::recipe::Outcome;
 use crate::rule::Rule;
 use crate::validation::splits::walk_path;
-use crate::{Notice, Recipe, Result, Split, Structure};
+use crate::{Method, Notice, Recipe, Result, Split, Structure};
 use mlr_core::kernels::parallel;
 use mlr_core::{Dataset, Entry, FitRecord, Layout, Loss, Mixture, Predictions, Problem, Scope, Shape};
 
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
+const FOLDS: usize = 4;
+/// One floor makes a logarithm robust, and another lets it hear a confident classifier.
+const TRANSFORMS: [Transform; 3] = [Transform::Log(3e-3), Transform::Identity, Transform::Log(1e-7)];
+const POOL_STRENGTHS: [f64; 3] = [10.0, 1.0, 0.1];
+const RIDGE_PENALTIES: [f64; 5] = [1_000.0, 150.0, 22.0, 3.4, 0.5];
+/// Stopping L-BFGS early costs no held-out accuracy.
+const RIDGE_EFFORT: Effort = Effort { evaluations: 20, gradient: 0.5 };
 
-/// A derived member: its outputs on the held-out rows, and its fit to all rows.
+const LEAST_SAMPLES: usize = 24;
+/// The most classifiers for which every transform is used, and for which any is.
+const MAX_CLASSIFIERS: (usize, usize) = (100, 1_000);
+const MAX_MATRIX: usize = 250_000;
+/// The most features held for one fold. Beyond that, evenly spaced rows are used.
+const MAX_FEATURES: usize = 1 << 26;
+
+/// A derived member.
 struct Member {
+    /// Its outputs on each split's test rows in turn, from the fit that did not see them.
     held_out: Vec<f64>,
+    /// The mean of the folds' parameters, which predicts as well as a fit to all rows.
     model: LogLinear,
 }
 
-pub fn fit(recipe: &Recipe<'_>, data: &Dataset<'_>, structure: &Structure) -> Result<Outcome> {
-    let splits = structure.splits(data, knob("K", 4.0) as usize, recipe.seed).unwrap_or_default();
-    let members = derive(recipe, data, &splits)?;
-    let held_out = data.take(&splits.iter().flat_map(|split| split.test.clone()).collect::<Vec<_>>())?;
-    let derived = Predictions::from_blocks(
-        &Layout::new(members.len(), data.shape().classes())?,
-        members.iter().map(|member| &member.held_out),
-    )?;
-    let joined = held_out.with_predictions(if knob("NOORIG", 0.0) > 0.0 {
-        derived.clone()
-    } else {
-        held_out.predictions().join(&derived)?
-    })?;
-    blend(recipe, &joined, members.iter().map(|member| member.model.clone()).collect(), data.shape())
+impl Member {
+    fn new(folds: &[(LogLinear, Vec<f64>)]) -> Self {
+        let model = LogLinear::average(&folds.iter().map(|(model, _)| model).collect::<Vec<_>>());
+        Self { model, held_out: folds.iter().flat_map(|(_, outputs)| outputs).copied().collect() }
+    }
 }
 
-fn blend(
-    recipe: &Recipe<'_>,
-    data: &Dataset<'_>,
-    mut members: Vec<LogLinear>,
-    shape: Shape,
-) -> Result<Outcome> {
-    let samples = data.totals().effective_samples();
-    let problem = Problem::new(data, Loss::CrossEntropy)?
-        .with_shrinkage(knob("SH", 1.0) * (shape.classes() as f64).powf(knob("SQ", 0.5)) / samples.sqrt())?;
-    let solution = recipe.solver.solve(&problem, &recipe.settings)?;
-    let smoothing = recipe.smoothing.unwrap_or(knob("SM", 0.3) * Mixture::default_smoothing(samples));
-    let mixture = Mixture::new(&solution.coefficients)?.with_smoothing(smoothing)?;
-    let temperature = if knob("NOT", 0.0) > 0.0 {
-        1.0
-    } else {
-        temperature::fit(Rule::Linear(mixture.clone()).predict(data.predictions())?, data)
+pub fn fit(recipe: &Recipe<'_>, data: &Dataset<'_>, structure: &Structure) -> Result<Outcome> {
+    let shape = data.shape();
+    let simplified = |outcome: Result<Outcome>, reason| {
+        outcome.map(|outcome| Outcome {
+            notices: [outcome.notices, vec![Notice::Simplified { reason }]].concat(),
+            ..outcome
+        })
+    };
+    if shape.classifiers() > MAX_CLASSIFIERS.1 {
+        return simplified(blend(recipe, data, Vec::new(), shape), "there are very many classifiers");
+    }
+    let transforms =
+        &TRANSFORMS[..if shape.classifiers() > MAX_CLASSIFIERS.0 { 1 } else { TRANSFORMS.len() }];
+    let rows: Vec<usize> = (0..data.samples()).filter(|&row| data.weight(row) > 0.0).collect();
+    let most = (MAX_FEATURES / (transforms.len() * shape.columns() + shape.classes())).max(LEAST_SAMPLES);
+    if rows.len() > most {
+        let rows: Vec<usize> = (0..most).map(|at| rows[at * rows.len() / most]).collect();
+        return simplified(
+            fit(recipe, &data.take(&rows)?, &structure.take(&rows)),
+            "the data is large, so evenly spaced rows were fitted",
+        );
+    }
+    let Some(splits) =
+        structure.splits(data, FOLDS, recipe.seed).ok().filter(|_| rows.len() >= LEAST_SAMPLES)
+    else {
+        return simplified(
+            blend(recipe, data, Vec::new(), shape),
+            "there are too few rows or groups to validate on",
+        );
     };
 
+    let members = derive(recipe, data, &splits, transforms)?;
+    let held_out = data.take(&splits.iter().flat_map(|split| &split.test).copied().collect::<Vec<_>>())?;
+    let derived = Predictions::from_blocks(
+        &Layout::new(members.len(), shape.classes())?,
+        members.iter().map(|member| &member.held_out),
+    )?;
+    let joined = held_out.with_predictions(held_out.predictions().join(&derived)?)?;
+    let outcome = blend(recipe, &joined, members.iter().map(|member| member.model.clone()).collect(), shape);
+    if members.len() == 1 {
+        simplified(outcome, "there are too many classes for a matrix of weights")
+    } else {
+        outcome
+    }
+}
+
+fn derive(
+    recipe: &Recipe<'_>,
+    data: &Dataset<'_>,
+    splits: &[Split],
+    transforms: &[Transform],
+) -> Result<Vec<Member>> {
+    let design = |samples: &[usize]| Design::new(data, samples.iter().copied(), transforms);
+    let scored = |model: LogLinear, test: &Design| {
+        let (loss, outputs) = model.evaluate(test);
+        (loss, (model, outputs))
+    };
+    let folds = parallel::map(splits.iter().collect(), usize::MAX, |split| {
+        Ok((None, design(&split.train)?, design(&split.test)?))
+    });
+    let mut folds = folds.into_iter().collect::<Result<Vec<_>>>()?;
+    let (_, pools) = walk_path(&mut folds, &POOL_STRENGTHS, |(last, train, test), strength| {
+        scored(last.insert(fit_pool(train, strength, last.as_ref(), 1e-2, recipe)).clone(), test)
+    });
+    let mut members = vec![Member::new(&pools)];
+    recipe.check_interrupt()?;
+    if data.shape().coefficients() <= MAX_MATRIX {
+        let start = |((_, train, test), (pool, _))| (RidgePath::new(pool, train), test);
+        let mut paths = parallel::map(folds.into_iter().zip(pools).collect(), usize::MAX, start);
+        let (_, stacks) = walk_path(&mut paths, &RIDGE_PENALTIES, |(path, test), penalty| {
+            scored(path.solve(penalty, RIDGE_EFFORT, recipe), test)
+        });
+        members.push(Member::new(&stacks));
+    }
+    recipe.check_interrupt().map(|()| members)
+}
+
+/// MLR and a temperature, on data that holds the classifiers followed by the members.
+fn blend(recipe: &Recipe<'_>, data: &Dataset<'_>, members: Vec<LogLinear>, shape: Shape) -> Result<Outcome> {
+    let samples = data.totals().effective_samples();
+    let problem = match Problem::new(data, Loss::CrossEntropy) {
+        Err(mlr_core::Error::NothingReachable) => {
+            return recipe.for_method(Method::Mean).fit_rule(data, &Structure::default());
+        }
+        // The noise in a mixing matrix falls as the root of the samples in each class.
+        problem => problem?.with_shrinkage(2.0 * (shape.classes() as f64 / samples).sqrt())?,
+    };
+    let solution = recipe.solver.solve(&problem, &recipe.settings)?;
+    let smoothing = recipe.smoothing.unwrap_or(0.3 * Mixture::default_smoothing(samples));
+    let mixture = Mixture::new(&solution.coefficients)?.with_smoothing(smoothing)?;
+
     // Members that got no weight are left out of the model.
-    let first = data.shape().classifiers() - members.len();
-    let used: Vec<usize> = mixture.needed().into_iter().filter(|&member| member >= first).collect();
-    let mut position = first..;
-    members.retain(|_| position.next().is_some_and(|member| used.contains(&member)));
+    let needed = mixture.needed();
+    let (used, members): (Vec<usize>, Vec<_>) =
+        (shape.classifiers()..).zip(members).filter(|(at, _)| needed.contains(at)).unzip();
     let renumber = |&(entry, value): &(Entry, f64)| {
         let classifier =
             used.binary_search(&entry.classifier).map_or(entry.classifier, |at| shape.classifiers() + at);
@@ -71,52 +148,15 @@ fn blend(
     let blended = Shape::new(shape.classifiers() + members.len(), shape.classes())?;
     let blend = Mixture::from_non_zeros(blended, mixture.non_zeros().iter().map(renumber).collect())?
         .with_smoothing(smoothing)?;
+    let rule = if members.is_empty() {
+        let outputs = Rule::Linear(mixture).predict(data.predictions())?;
+        Rule::Tempered { temperature: temperature::fit(outputs, data), inner: Box::new(Rule::Linear(blend)) }
+    } else {
+        Rule::Stacked { members, blend }
+    };
     Ok(Outcome {
-        rule: Rule::Tempered { temperature, inner: Box::new(Rule::Stacked { members, blend }) },
+        rule,
         record: Some(FitRecord { scope: Scope::FinalBlend, ..FitRecord::new(&problem, &solution) }),
         notices: linear::notices(&problem),
     })
-}
-
-fn derive(recipe: &Recipe<'_>, data: &Dataset<'_>, splits: &[Split]) -> Result<Vec<Member>> {
-    let mut transforms = vec![Transform::Log(knob("F", 1e-3))];
-    if knob("TI", 1.0) > 0.0 {
-        transforms.push(Transform::Identity)
-    }
-    if knob("F2", 0.0) > 0.0 {
-        transforms.push(Transform::Log(knob("F2", 0.0)))
-    }
-    let design = |samples: &[usize]| Design::new(data, samples.iter().copied(), &transforms);
-    let folds = parallel::map(splits.iter().collect(), usize::MAX, |split| {
-        let train = design(&split.train)?;
-        Ok((fit_pool(&train, None, knob("PT", 1e-3), recipe), train, design(&split.test)?))
-    });
-    let folds = folds.into_iter().collect::<Result<Vec<_>>>()?;
-    let whole = design(&(0..data.samples()).collect::<Vec<_>>())?;
-    let start = LogLinear::average(&folds.iter().map(|(pool, ..)| pool).collect::<Vec<_>>());
-    let pool = Member {
-        held_out: folds.iter().flat_map(|(pool, _, test)| pool.evaluate(test).1).collect(),
-        model: if knob("AVG", 1.0) > 0.0 { start } else { fit_pool(&whole, Some(&start), 1e-3, recipe) },
-    };
-    if knob("NOR", 0.0) > 0.0 {
-        return Ok(vec![pool]);
-    }
-    let mut paths =
-        parallel::map(folds, usize::MAX, |(pool, train, test)| (RidgePath::new(pool, train), test));
-    let penalties: Vec<f64> = (0..6).map(|step| knob("R0", 3000.0) * knob("RS", 0.2).powi(step)).collect();
-    let effort = Effort { evaluations: knob("EV", 20.0) as usize, gradient: knob("GT", 0.5) };
-    let (best, fits) = walk_path(&mut paths, &penalties, |(path, test), penalty| {
-        let model = path.solve(penalty, effort, recipe);
-        let (loss, outputs) = model.evaluate(test);
-        (loss, (model, outputs))
-    });
-    if knob("VV", 0.0) > 0.0 {
-        eprint!("[{}]", penalties[best]);
-    }
-    let stack = Member {
-        model: LogLinear::average(&fits.iter().map(|(model, _)| model).collect::<Vec<_>>()),
-        held_out: fits.into_iter().flat_map(|(_, outputs)| outputs).collect(),
-    };
-    recipe.check_interrupt()?;
-    Ok(if knob("NOP", 0.0) > 0.0 { vec![stack] } else { vec![pool, stack] })
 }

@@ -7,8 +7,8 @@ use crate::validation::scores::loss_of;
 use crate::{Error, Notice, Recipe, Result, Split, Structure};
 use mlr_core::kernels::{add, parallel};
 use mlr_core::{
-    Coefficients, Dataset, Entry, Mixture, Monitor, Problem, Progress, Scope, Settings, Solution, Solver,
-    Status,
+    Coefficients, Dataset, Entry, Loss, Mixture, Monitor, Problem, Progress, Scope, Settings, Solution,
+    Solver, Status,
 };
 use std::ops::ControlFlow;
 use std::sync::Mutex;
@@ -69,15 +69,20 @@ pub fn fit(recipe: &Recipe<'_>, data: &Dataset<'_>, structure: &Structure) -> Re
 
 fn fit_all(recipe: &Recipe<'_>, data: &Dataset<'_>, structure: &Structure) -> Result<Outcome> {
     let (mut recipe, mut notices) = (*recipe, Vec::new());
-    let splits = || structure.splits(data, FOLDS, recipe.seed);
+    let seed = recipe.seed;
+    let splits = || structure.splits(data, FOLDS, seed);
     if recipe.shrinkage == Shrinkage::Validated {
         let strength = choose_shrinkage(&recipe, data, &splits()?)?;
         notices.push(Notice::Shrinkage { strength });
         recipe.shrinkage = Shrinkage::Fixed(strength);
     }
+    if recipe.loss == Loss::Quadratic && !recipe.early_stopping {
+        return linear::fit_quadratic(&recipe, data)
+            .map(|outcome| Outcome { notices: [outcome.notices, notices].concat(), ..outcome });
+    }
     let problem = linear::problem(&recipe, data)?;
     let solution = if recipe.early_stopping {
-        let point = choose_stop(&recipe, data, &structure.splits(data, FOLDS, recipe.seed)?)?;
+        let point = choose_stop(&recipe, data, &splits()?)?;
         notices.push(Notice::StoppedEarly { iteration: point as f64 / POINTS_A_STEP as f64 });
         let (monitor, steps) = (Monitor::start(&problem, &recipe.settings)?, point.div_ceil(POINTS_A_STEP));
         let v = along(&iterates(&recipe, &problem, steps)?, point);
@@ -135,7 +140,13 @@ fn iterates(recipe: &Recipe<'_>, problem: &Problem<'_>, steps: usize) -> Result<
         }
         if seen.1.len() > steps { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
-    recipe.solver.solve(problem, &Settings { observer: Some(&observer), ..recipe.inner_settings() })?;
+    // A solver's own start may already be near the optimum, which would leave no path to stop on.
+    let shape = problem.shape();
+    let start = Coefficients::pool(shape, |_| 1.0 / shape.classifiers() as f64);
+    recipe.solver.solve(
+        problem,
+        &Settings { observer: Some(&observer), warm_start: Some(&start), ..recipe.inner_settings() },
+    )?;
     let path =
         seen.into_inner().map_or(Vec::new(), |(_, path)| path).into_iter().collect::<Result<Vec<_>, _>>()?;
     if path.is_empty() { Err(Error::NoIterates(recipe.solver.name().into())) } else { Ok(path) }

@@ -2,8 +2,12 @@
 
 use crate::recipe::Outcome;
 use crate::rule::Rule;
+use crate::validation::scores::loss_of;
 use crate::{Method, Notice, Recipe, Result, Shrinkage};
-use mlr_core::{Dataset, FeasibleSet, FitRecord, Mixture, Problem, Shape, Solution, Statistics};
+use mlr_core::{
+    Dataset, FeasibleSet, FitRecord, Loss, Mixture, Problem, Settings, Shape, Solution, Statistics, Status,
+};
+use std::time::{Duration, Instant};
 
 fn feasible(recipe: &Recipe<'_>, shape: Shape) -> FeasibleSet {
     if recipe.method == Method::Pool { FeasibleSet::pool(shape) } else { FeasibleSet::full(shape) }
@@ -25,6 +29,48 @@ pub fn from_statistics(recipe: &Recipe<'_>, statistics: Statistics) -> Result<Ou
     let feasible = feasible(recipe, statistics.layout().shape());
     let problem = shrunk(recipe, Problem::from_statistics(statistics, feasible)?)?;
     outcome(recipe, &problem, &recipe.solver.solve(&problem, &recipe.settings)?)
+}
+
+/// Gathers the statistics in chunks, so that the time limit and the interrupt flag cover that too.
+pub fn fit_quadratic(recipe: &Recipe<'_>, data: &Dataset<'_>) -> Result<Outcome> {
+    let (started, columns) = (Instant::now(), data.shape().columns());
+    let height = ((1 << 36) / columns.pow(2)).min((1 << 28) / columns).max(4_064);
+    let left = || recipe.settings.time_limit.map(|limit| limit.saturating_sub(started.elapsed()));
+    let mut statistics = Statistics::new(data.predictions().layout())?;
+    for first in (0..data.samples()).step_by(height) {
+        let ending = if recipe.is_interrupted() {
+            Some(Status::Stopped)
+        } else {
+            (left() == Some(Duration::ZERO)).then_some(Status::TimeLimit)
+        };
+        if let Some(status) = ending.filter(|_| statistics.totals().check().is_ok()) {
+            return from_part(recipe, data, statistics, status);
+        }
+        statistics.add(&data.slice(first..first + height))?;
+    }
+    from_statistics(
+        &Recipe { settings: Settings { time_limit: left(), ..recipe.settings }, ..*recipe },
+        statistics,
+    )
+}
+
+/// A brief fit to the rows seen so far, with its objective over all rows. All that is then known
+/// of the optimum is that it is not negative, so the gap is the whole objective.
+fn from_part(recipe: &Recipe<'_>, data: &Dataset<'_>, part: Statistics, status: Status) -> Result<Outcome> {
+    let problem = shrunk(recipe, Problem::from_statistics(part, feasible(recipe, data.shape()))?)?;
+    let settings = Settings { time_limit: Some(Duration::from_millis(200)), ..Settings::default() };
+    let solution = recipe.solver.solve(&problem, &settings)?;
+    let bare = Mixture::new(&solution.coefficients)?;
+    let penalty: f64 = bare.non_zeros().iter().map(|&(entry, value)| value * problem.penalty(entry)).sum();
+    let objective = loss_of(&bare, data, Loss::Quadratic)? + penalty;
+    let solution = Solution {
+        objective,
+        gap: objective,
+        status,
+        trace: vec![(solution.iterations, objective)],
+        ..solution
+    };
+    Ok(Outcome { notices: Vec::new(), ..outcome(recipe, &problem, &solution)? })
 }
 
 /// A solution as a smoothed function.

@@ -31,8 +31,17 @@ impl LogLinear {
 
     /// The method `log-pool`.
     pub fn log_pool(recipe: &Recipe<'_>, data: &Dataset<'_>) -> Result<Self> {
-        let pool =
-            fit_pool(&Design::new(data, 0..data.samples(), &[Transform::Log(1e-3)])?, None, 1e-9, recipe);
+        mlr_core::Error::check_memory(
+            "the log-linear pool",
+            8 * (data.shape().classifiers() + data.shape().classes()).pow(2),
+        )?;
+        let pool = fit_pool(
+            &Design::new(data, 0..data.samples(), &[Transform::Log(1e-3)])?,
+            1.0,
+            None,
+            1e-9,
+            recipe,
+        );
         recipe.check_interrupt().map(|()| pool)
     }
 

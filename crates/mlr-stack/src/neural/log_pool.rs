@@ -1,46 +1,44 @@
 //! Fits the log-linear pool. It has few parameters, so Newton's method is the fastest.
 
 use super::LogLinear;
-use super::design::{Design, Tile};
+use super::design::{Design, Tile, Transform};
 use crate::Recipe;
-use crate::methods::auto::knob;
 use faer::linalg::solvers::Solve;
-use faer::{MatMut, MatRef, Side};
-use mlr_core::kernels::{Lanes, add_gram, column_dots, dot, flat, flat_mut, vectorised};
+use faer::{Mat, MatMut, MatRef, Side};
+use mlr_core::kernels::{Lanes, add, add_gram, column_dots, dot, flat, flat_mut, vectorised};
 
-/// The Gaussian prior's precision on each parameter. Exponents are pulled toward 1/P on the first transform.
-struct Prior {
-    centre: Vec<f64>,
-    precision: Vec<f64>,
-}
-
-impl Prior {
-    fn new(design: &Design) -> Self {
-        let (classifiers, classes) = (design.shape.classifiers(), design.shape.classes());
-        let mut centre = vec![0.0; design.transforms.len() * classifiers + classes];
-        centre[..classifiers].fill(knob("C0", 1.0) / classifiers as f64);
-        let mut precision = vec![knob("PB", 10.0); centre.len()];
-        for (at, transform) in design.transforms.iter().enumerate() {
-            let p = match transform {
-                super::Transform::Identity => knob("PI", 1.0),
-                _ if at == 0 => knob("PE", 3.0),
-                _ => knob("PL", 10.0),
-            };
-            precision[at * classifiers..][..classifiers].fill(p * (classifiers as f64).powf(knob("PP", 0.5)));
-        }
-        Self { centre, precision }
+/// A Gaussian prior centred on the plain geometric mean. It holds the classifiers' exponents
+/// together firmly, and their total, which is only a temperature, loosely.
+fn prior(design: &Design, strength: f64) -> (Vec<f64>, Mat<f64>) {
+    let (classifiers, classes) = (design.shape.classifiers(), design.shape.classes());
+    let (size, count) = (design.transforms.len() * classifiers + classes, classifiers as f64);
+    let (mut centre, mut precision) =
+        (vec![0.0; size], Mat::<f64>::identity(size, size) * faer::Scale(10.0 * strength.sqrt()));
+    centre[..classifiers].fill(count.recip());
+    for (at, transform) in design.transforms.iter().enumerate() {
+        // A logarithm with a lower floor has a wider range, so its exponents must be smaller.
+        let total = if at > 0 && *transform != Transform::Identity { 10.0 } else { 1.0 };
+        let apart = strength * total * count;
+        let block = Mat::from_fn(classifiers, classifiers, |a, b| {
+            apart * (f64::from(a == b) - count.recip()) + total
+        });
+        precision
+            .submatrix_mut(at * classifiers, at * classifiers, classifiers, classifiers)
+            .copy_from(block);
     }
+    (centre, precision)
 }
 
-/// Minimises the log-loss plus the prior, until a step would gain less than `tolerance` a sample.
+/// Minimises the log-loss plus the prior, until a step would gain less than `tolerance` of the total.
 pub fn fit_pool(
     design: &Design,
+    strength: f64,
     start: Option<&LogLinear>,
     tolerance: f64,
     recipe: &Recipe<'_>,
 ) -> LogLinear {
-    let prior = Prior::new(design);
-    let (size, count) = (prior.centre.len(), prior.centre.len() - design.shape.classes());
+    let (centre, precision) = prior(design, strength);
+    let (size, count) = (centre.len(), centre.len() - design.shape.classes());
     let model = |x: &[f64]| LogLinear {
         exponents: x[..count].to_vec(),
         bias: x[count..].to_vec(),
@@ -51,16 +49,15 @@ pub fn fit_pool(
         let (model, length) = (model(x), 1 + size + if with_hessian { size * size } else { 0 });
         let cost = design.shape.classes() * (8 + count * if with_hessian { 2 + size / 16 } else { 1 });
         let mut sums = design.sum(length, cost, |_, tile, sums| add_tile(&model, tile, sums));
-        for (at, ((x, centre), precision)) in x.iter().zip(&prior.centre).zip(&prior.precision).enumerate() {
-            sums[0] += 0.5 * precision * (x - centre).powi(2);
-            sums[1 + at] += precision * (x - centre);
-            sums.get_mut(1 + size + at * (size + 1))
-                .into_iter()
-                .for_each(|curvature| *curvature += precision);
+        let offset: Vec<f64> = x.iter().zip(&centre).map(|(x, centre)| x - centre).collect();
+        for (at, column) in (0..size).map(|at| (at, precision.col_as_slice(at))) {
+            sums[0] += 0.5 * offset[at] * dot(column, &offset);
+            sums[1 + at] += dot(column, &offset);
+            add(sums.get_mut(1 + size + at * size..).unwrap_or_default(), column);
         }
         sums
     };
-    let mut x = start.map_or(prior.centre.clone(), |start| [&start.exponents[..], &start.bias].concat());
+    let mut x = start.map_or(centre.clone(), |start| [&start.exponents[..], &start.bias].concat());
     for _ in (0..100).take_while(|_| !recipe.is_interrupted()) {
         let sums = evaluate(&x, true);
         let (value, gradient) = (sums[0], &sums[1..=size]);

@@ -140,11 +140,13 @@ pub(crate) fn walk_path<F: Send, T: Send>(
     penalties: &[f64],
     step: impl Fn(&mut F, f64) -> (f64, T) + Sync,
 ) -> (usize, Vec<T>) {
+    /// The evidence, in nats, that a weaker penalty must show.
+    const MARGIN: f64 = 1.5;
     let (mut least, mut best) = (f64::INFINITY, (0, Vec::new()));
     for (position, &penalty) in penalties.iter().enumerate() {
         let results = parallel::map(folds.iter_mut().collect(), usize::MAX, |fold| step(fold, penalty));
         let loss: f64 = results.iter().map(|(loss, _)| loss).sum();
-        if loss >= least && position > 0 {
+        if loss >= least - MARGIN && position > 0 {
             break;
         }
         (least, best) = (loss, (position, results.into_iter().map(|(_, fit)| fit).collect()));

@@ -8,7 +8,7 @@ pub const REACH: usize = 8;
 /// Counts added to each cell, in proportion to the states' frequencies.
 const PSEUDOCOUNTS: f32 = 60.0;
 /// Neighbouring windows share their evidence, so the chain must discount each one.
-const DISCOUNT: f32 = 0.3;
+const DISCOUNT: f32 = 0.5;
 
 /// `ln P(state | symbol at an offset) − ln P(state)`.
 pub struct Propensities {
@@ -69,7 +69,7 @@ impl<'r> Learner<Residue<'r>> for Statistical {
             let smoothed = forward_backward(&evidence, &moves);
             let blend = |(own, smoothed): (&[f32; 3], [f32; 3])| {
                 softmax(std::array::from_fn(|state| {
-                    0.4 * (own[state] + propensities.prior[state].ln()) + 0.6 * smoothed[state].ln()
+                    0.7 * (own[state] + propensities.prior[state].ln()) + 0.25 * smoothed[state].ln()
                 }))
             };
             evidence.iter().zip(smoothed).map(blend).collect()

@@ -1,0 +1,169 @@
+//! `fit`, `inspect`, `compare` and `crosscheck`.
+
+use crate::{FILES, Scratch, assert_near, command};
+use mlr_bench::Family;
+
+const INPUT: &str = "a.csv b.csv c.csv --labels y.csv";
+
+#[test]
+fn the_bundled_example_fits() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/digits");
+    let fit = crate::json(
+        &folder,
+        "fit models/bayes.csv models/forest.csv models/logistic.csv models/neighbours.csv --labels labels.csv",
+    );
+    assert_eq!(fit["status"], "optimal");
+    assert!(fit["training_loss"].as_f64() < fit["best_single"]["loss"].as_f64());
+}
+
+#[test]
+fn a_fit_reports_its_certificate_and_inspect_repeats_it() {
+    let scratch = Scratch::new();
+    let fit = scratch.json(&format!("fit {INPUT} --method pool -o m.json"));
+    assert_near(&fit["objective"], -0.65f64.ln(), 1e-12);
+    assert_near(&fit["gap"], 0.0, 1e-9);
+    assert!(fit["status"] == "optimal" && fit["iterations"].is_u64() && fit["seconds"].is_f64());
+    assert_eq!(fit["needed"], serde_json::json!(["a", "c"]));
+    assert_eq!(scratch.json("inspect m.json")["weights"], fit["weights"]);
+    assert!(scratch.succeed("inspect m.json").contains("No weight of their own: b"));
+    assert!(scratch.succeed(&format!("fit {INPUT} --loss quadratic --uniqueness")).contains("Uniqueness: "));
+}
+
+#[test]
+fn a_fit_that_ends_short_warns_and_still_writes_its_model() {
+    let scratch = Scratch::new();
+    for (limit, status) in [
+        ("--max-iterations 0", "iteration-limit"),
+        ("--time-limit 0", "time-limit"),
+        ("--time-limit 0 --loss quadratic", "time-limit"),
+    ] {
+        let output = command(scratch.0.path(), &format!("fit {INPUT} {limit} -o m.json")).output().unwrap();
+        assert!(output.status.success() && String::from_utf8_lossy(&output.stderr).contains("with a gap of"));
+        assert_eq!(scratch.json("inspect m.json")["status"], status);
+    }
+}
+
+#[test]
+fn every_method_fits_saves_and_predicts() {
+    let scratch = Scratch::new();
+    scratch.generate(&Family::Confused.generate(300, 3, 3, 0).unwrap());
+    for method in mlr::stack::Method::NAMES {
+        scratch.succeed(&format!("fit p.npy --labels y.txt --method {method} -o m.json"));
+        assert_eq!(scratch.succeed("predict m.json p.npy").lines().count(), 301);
+    }
+    let comparison = scratch.json("compare p.npy --labels y.txt --folds 3");
+    assert_eq!(comparison["methods"].as_array().unwrap().len(), mlr::stack::Method::NAMES.len());
+    assert!(scratch.succeed("compare p.npy --labels y.txt --methods mean,mlr").contains("Use mlr:"));
+}
+
+#[test]
+fn backends_are_listed_chosen_and_cross_checked() {
+    let scratch = Scratch::new();
+    let listed = scratch.succeed("solvers");
+    for solver in ["gp", "clarabel", "osqp"] {
+        let fit = format!("fit {INPUT} --method pool --loss quadratic --solver {solver}");
+        match listed.contains(solver) {
+            true => assert_near(&scratch.json(&fit)["objective"], 0.35 * 0.35, 1e-9),
+            false => assert!(scratch.fail(&fit).contains(&format!("--features {solver}"))),
+        }
+    }
+    let check = scratch.json(&format!("crosscheck {INPUT} --loss quadratic"));
+    assert_eq!(
+        (check["runs"].as_array().unwrap().len(), &check["disagreements"]),
+        (listed.lines().count(), &serde_json::json!([]))
+    );
+}
+
+#[test]
+fn no_command_overwrites_an_input_and_a_failure_keeps_earlier_output() {
+    let scratch = Scratch::new();
+    scratch.succeed(&format!("fit {INPUT} -o m.json"));
+    let model = scratch.read("m.json");
+    std::fs::hard_link(scratch.0.path().join("a.csv"), scratch.0.path().join("link.csv")).unwrap();
+    let fits = ["-o ./y.csv", "-o link.csv"].map(|output| format!("fit {INPUT} {output}"));
+    let others = [
+        format!("compare {INPUT} --report b.csv"),
+        "predict m.json a.csv c.csv -o m.json".into(),
+        "inspect m.json --report m.json".into(),
+    ];
+    for arguments in fits.iter().chain(&others) {
+        assert!(scratch.fail(arguments).contains("one of the inputs"));
+    }
+    scratch.fail(&format!("fit {INPUT} --smoothing 2 -o m.json"));
+    assert!(
+        scratch.read("m.json") == model
+            && FILES.iter().all(|(name, text)| scratch.read(name) == text.as_bytes())
+    );
+}
+
+#[cfg(target_os = "linux")]
+mod limits {
+    use super::*;
+    use std::process::{Command, Output, Stdio};
+
+    fn with_limit(scratch: &Scratch, limit: &str, arguments: &str) -> Output {
+        let script = format!("ulimit {limit}; exec \"$0\" {arguments} --threads 2");
+        Command::new("bash")
+            .current_dir(scratch.0.path())
+            .args(["-c", &script, env!("CARGO_BIN_EXE_mlr-combine")])
+            .output()
+            .unwrap()
+    }
+
+    #[test]
+    fn a_file_larger_than_the_heap_fits_and_predicts() {
+        let scratch = Scratch::new();
+        scratch.generate(&Family::Strong.generate(400_000, 10, 8, 0).unwrap());
+        for arguments in [
+            "fit p.npy --labels y.txt --loss quadratic -o m.json",
+            "fit p.npy --labels y.txt -o m.json",
+            "predict m.json p.npy -o out.npy",
+        ] {
+            let output = with_limit(&scratch, "-d 64000", arguments);
+            assert!(
+                output.status.success() && output.stderr.is_empty(),
+                "{}",
+                String::from_utf8_lossy(&output.stderr)
+            );
+        }
+    }
+
+    #[test]
+    fn a_problem_too_large_for_memory_is_refused_with_the_estimate() {
+        let scratch = Scratch::new();
+        scratch.generate(&Family::Strong.generate(20, 10_000, 2, 0).unwrap());
+        let output = with_limit(&scratch, "-d 500000", "fit p.npy --labels y.txt --loss quadratic");
+        assert!(
+            output.status.code() == Some(1)
+                && String::from_utf8_lossy(&output.stderr).contains("about 4.16 GB")
+        );
+    }
+
+    #[test]
+    fn an_interrupt_keeps_an_existing_model_and_writes_a_new_one() {
+        let scratch = Scratch::new();
+        scratch.generate(&Family::Dense.generate(20_000, 10, 20, 0).unwrap());
+        scratch.write("old.json", "earlier");
+        for name in ["old.json", "new.json"] {
+            let mut fit = command(
+                scratch.0.path(),
+                &format!("fit p.npy --labels y.txt --solver gp-euclidean --tolerance 0 -o {name}"),
+            );
+            let mut child = fit.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+            // The second bit of this mask says that the process has begun to catch SIGINT.
+            let is_caught = |status: String| {
+                status.lines().any(|line| line.starts_with("SigCgt:") && line.ends_with(['2', '3', '6', '7']))
+            };
+            while !is_caught(std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap()) {
+                assert!(child.try_wait().unwrap().is_none());
+            }
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            Command::new("bash").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+            assert!(!child.wait().unwrap().success());
+        }
+        assert_eq!(scratch.read("old.json"), b"earlier");
+        for name in ["old.interrupted-1.json", "new.json"] {
+            assert_eq!(scratch.json(&format!("inspect {name}"))["status"], "stopped");
+        }
+    }
+}

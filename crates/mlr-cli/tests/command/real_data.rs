@@ -1,0 +1,152 @@
+//! Real classifiers' outputs, which are not part of this repository.
+//!
+//! Set `MLR_REFERENCE` to the folder that docs/testing.md describes, and pass `--ignored`.
+
+use crate::{Scratch, assert_near, command, json};
+use mlr::stack::{Method, Recipe, Scores, Shrinkage, Structure};
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+
+const INPUT: &str = "probs.npy --labels labels.npy";
+
+fn reference(path: &str) -> PathBuf {
+    Path::new(&std::env::var_os("MLR_REFERENCE").expect("MLR_REFERENCE is not set")).join(path)
+}
+
+fn read_json(path: PathBuf) -> Value {
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
+fn sets() -> Vec<(PathBuf, Value)> {
+    let folders = std::fs::read_dir(reference("data")).unwrap().map(|entry| entry.unwrap().path());
+    let sets: Vec<_> =
+        folders.map(|folder| (folder.clone(), read_json(folder.join("reference.json")))).collect();
+    assert!(!sets.is_empty());
+    sets
+}
+
+#[test]
+#[ignore = "needs MLR_REFERENCE"]
+fn every_backend_reaches_the_reference_optimum() {
+    let solvers = Scratch::new().succeed("solvers");
+    for (folder, expected) in sets() {
+        for loss in ["quadratic", "cross-entropy"] {
+            let (fit, optimum) = (
+                json(&folder, &format!("fit {INPUT} --loss {loss}")),
+                expected["optimum"][loss]["objective"].as_f64().unwrap(),
+            );
+            assert_eq!(fit["status"], "optimal", "{folder:?}");
+            assert_near(&fit["objective"], optimum, 1e-8);
+            let count = |axis: &str| fit[axis].as_array().unwrap().len();
+            let others = solvers
+                .lines()
+                .filter(|&solver| solver != "gp" && (solver, loss) != ("osqp", "cross-entropy"));
+            let paper = ["rs126", "rs126_votes", "splice"]
+                .iter()
+                .any(|name| folder.ends_with(name))
+                .then_some("gp-euclidean");
+            for solver in
+                others.filter(|_| count("classifiers") * count("classes").pow(2) <= 1_000).chain(paper)
+            {
+                assert_near(
+                    &json(&folder, &format!("fit {INPUT} --loss {loss} --solver {solver}"))["objective"],
+                    optimum,
+                    1e-6,
+                );
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs MLR_REFERENCE"]
+fn compare_runs_everywhere_and_auto_beats_the_peers() {
+    let (mut logarithms, mut leads) = (Vec::new(), std::collections::BTreeMap::new());
+    for (folder, expected) in sets() {
+        let groups = if folder.join("groups.npy").exists() { "--groups groups.npy" } else { "" };
+        let comparison = json(&folder, &format!("compare {INPUT} --folds folds.npy {groups}"));
+        let auto =
+            comparison["methods"].as_array().unwrap().iter().find(|method| method["name"] == "auto").unwrap();
+        let peers = expected["held_out"].as_object().unwrap();
+        let ratio = auto["log_loss"].as_f64().unwrap()
+            / peers.values().map(|peer| peer["log_loss"].as_f64().unwrap()).fold(f64::INFINITY, f64::min);
+        assert!(ratio <= 1.02, "{folder:?}: {ratio}");
+        logarithms.push(ratio.ln());
+        for (name, peer) in peers {
+            *leads.entry(name.clone()).or_insert(0.0) +=
+                auto["accuracy"].as_f64().unwrap() - peer["accuracy"].as_f64().unwrap();
+        }
+    }
+    assert!((logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp() <= 0.94);
+    assert!(leads.values().all(|&lead| lead >= 0.0), "{leads:?}");
+}
+
+#[test]
+#[ignore = "needs MLR_REFERENCE"]
+fn two_step_has_its_known_training_cost() {
+    assert_near(
+        &json(&reference("data/splice"), &format!("fit {INPUT} --method two-step --loss quadratic"))["objective"],
+        0.026167,
+        5e-7,
+    );
+}
+
+#[test]
+#[ignore = "needs MLR_REFERENCE"]
+fn complexity_control_helps_on_300_rows() {
+    let path = |name: &str| reference("data/marketing").join(name);
+    let files = mlr_io::TrainingFiles {
+        inputs: vec![path("probs.npy")],
+        labels: path("labels.npy").display().to_string(),
+        ..Default::default()
+    };
+    let (training, solver) =
+        (mlr_io::Training::read(&files, &Default::default()).unwrap(), mlr::GradientProjection::default());
+    let (data, plain, mut means) = (training.dataset().unwrap(), Recipe::new(Method::Mlr, &solver), [0.0; 3]);
+    for seed in 0..20u64 {
+        let mut rows: Vec<usize> = (0..data.samples()).collect();
+        rows.sort_by_key(|&row| {
+            std::hash::BuildHasher::hash_one(
+                &std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::new(),
+                (seed, row),
+            )
+        });
+        let (train, test) = (data.take(&rows[..300]).unwrap(), data.take(&rows[300..]).unwrap());
+        for (mean, recipe) in means.iter_mut().zip([
+            plain,
+            Recipe { shrinkage: Shrinkage::Validated, ..plain },
+            Recipe { early_stopping: true, ..plain },
+        ]) {
+            let outputs =
+                recipe.fit(&train, &Structure::default()).unwrap().model.predict(test.predictions()).unwrap();
+            *mean += Scores::of(&outputs, &test).unwrap().log_loss / 20.0;
+        }
+    }
+    println!("plain, shrinkage, early stopping: {means:?}");
+    assert!(means[1] < means[0] && means[2] < means[0]);
+}
+
+#[test]
+#[ignore = "needs MLR_REFERENCE"]
+fn saved_layouts_give_their_expected_results() {
+    for (name, case) in read_json(reference("cases/cases.json")).as_object().unwrap() {
+        let strings = |field: &str| {
+            case[field].as_array().unwrap().iter().map(|value| value.as_str().unwrap()).collect::<Vec<_>>()
+        };
+        let (folder, arguments) = (
+            reference("cases").join(name),
+            format!("fit {} --method pool --loss quadratic", strings("args").join(" ")),
+        );
+        if let Some(objective) = case["objective"].as_f64() {
+            assert_near(&json(&folder, &arguments)["objective"], objective, 1e-7);
+            continue;
+        }
+        let output = command(&folder, &arguments).output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(1)
+                && strings("message_names").iter().all(|part| message.contains(part)),
+            "{name}: {message}"
+        );
+    }
+}

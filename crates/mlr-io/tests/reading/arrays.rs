@@ -1,0 +1,115 @@
+//! .npy, .npz and Parquet.
+
+use crate::{A, B, LABELS, NAMED_LABELS, assert_clean, plain, read};
+use std::io::Write;
+
+pub fn npy(dtype: &str, is_fortran: bool, shape: &str, data: impl IntoIterator<Item = u8>) -> Vec<u8> {
+    let header = format!(
+        "{{'descr': '{dtype}', 'fortran_order': {}, 'shape': ({shape}), }}",
+        if is_fortran { "True" } else { "False" }
+    );
+    b"\x93NUMPY\x01\x00\x76\x00"
+        .iter()
+        .copied()
+        .chain(format!("{header:117}\n").into_bytes())
+        .chain(data)
+        .collect()
+}
+
+pub fn stack() -> Vec<u8> {
+    npy("<f8", false, "2, 4, 3", [A, B].as_flattened().as_flattened().iter().flat_map(|p| p.to_le_bytes()))
+}
+
+fn labels() -> Vec<u8> {
+    npy("<i8", false, "4,", LABELS.iter().flat_map(|&label| i64::from(label).to_le_bytes()))
+}
+
+#[test]
+fn any_usual_dtype_and_order_is_read() {
+    let values = [A, B].as_flattened().as_flattened().to_vec();
+    let fortran = (0..24).map(|at| [A, B][at % 2][at / 2 % 4][at / 8]);
+    let side_by_side = (0..24).map(|at| [A, B][at / 3 % 2][at / 6][at % 3]);
+    for (what, array) in [
+        ("f8", stack()),
+        (
+            "big-endian f4",
+            npy(">f4", false, "2, 4, 3", values.iter().flat_map(|&p| (p as f32).to_be_bytes())),
+        ),
+        (
+            "f2",
+            npy("<f2", false, "2, 4, 3", values.iter().flat_map(|&p| half::f16::from_f64(p).to_le_bytes())),
+        ),
+        ("Fortran", npy("<f8", true, "2, 4, 3", fortran.flat_map(f64::to_le_bytes))),
+        ("N×PQ", npy("<f8", false, "4, 6", side_by_side.flat_map(f64::to_le_bytes))),
+    ] {
+        assert_clean(read(&[("p.npy", &array), ("y", &labels())], "y"), 2, what);
+    }
+    let strings =
+        npy("<U4", false, "4,", "ant\0bee\0cow\0ant\0".chars().flat_map(|c| u32::from(c).to_le_bytes()));
+    for labels in [
+        strings,
+        npy("|u1", false, "4, 1", [0, 1, 2, 0]),
+        npy("|b1", false, "4, 3", [1, 0, 0, 0, 1, 0, 0, 0, 1, 1, 0, 0]),
+    ] {
+        assert_clean(read(&[("a.csv", &plain('a')), ("y", &labels)], "y"), 1, "labels");
+    }
+}
+
+pub fn archive() -> Vec<u8> {
+    let block = |rows: [[f64; 3]; 4]| {
+        npy("<f8", false, "4, 3", rows.as_flattened().iter().flat_map(|p| p.to_le_bytes()))
+    };
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, bytes) in [("rf.npy", block(A)), ("truth.npy", labels()), ("nn.npy", block(B))] {
+        archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(&bytes).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+#[test]
+fn an_archive_holds_named_classifiers_and_labels() {
+    assert_eq!(assert_clean(read(&[("all.npz", &archive())], "truth"), 2, "").classifiers, ["rf", "nn"]);
+}
+
+#[test]
+fn damaged_headers_are_refused_without_allocating() {
+    let nested = "(".repeat(40);
+    let shapes = ["9999999999, 9999999999, 3", "99999999999, 3", "0, 3", "-1, 3", &nested];
+    let arrays = shapes.map(|shape| npy("<f8", false, shape, [0; 24]));
+    let others = [
+        stack()[..200].to_vec(),
+        b"\x93NUMPY\x02\x00\xff\xff\xff\xff".to_vec(),
+        npy("|O", false, "4,", [0; 32]),
+    ];
+    for array in arrays.iter().chain(&others) {
+        assert!(read(&[("p.npy", array), ("y", &NAMED_LABELS)], "y").unwrap_err().contains("p.npy"));
+    }
+}
+
+#[cfg(feature = "parquet")]
+#[test]
+fn parquet_columns_are_read_by_name() {
+    use parquet::data_type::{ByteArrayType, DoubleType};
+    let schema = "message table { required double ant; required double bee; required double cow; required binary id (STRING); }";
+    let schema = parquet::schema::parser::parse_message_type(schema).unwrap();
+    let mut writer =
+        parquet::file::writer::SerializedFileWriter::new(Vec::new(), schema.into(), Default::default())
+            .unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    for at in 0..4 {
+        let mut column = group.next_column().unwrap().unwrap();
+        match at {
+            3 => column.typed::<ByteArrayType>().write_batch(
+                &["r0", "r1", "r2", "r3"].map(Into::into),
+                None,
+                None,
+            ),
+            class => column.typed::<DoubleType>().write_batch(&A.map(|row| row[class]), None, None),
+        }
+        .unwrap();
+        column.close().unwrap();
+    }
+    group.close().unwrap();
+    assert_clean(read(&[("a.parquet", &writer.into_inner().unwrap()), ("y", &NAMED_LABELS)], "y"), 1, "");
+}

@@ -1,0 +1,136 @@
+//! Degenerate problems, with optima known in closed form where there are any.
+
+use crate::{assert_close, dataset, solve};
+use mlr::{
+    Entry, Error, FeasibleSet, GradientProjection, Loss, Metric, PointwiseCost, Problem, Settings, Solver,
+    Status, Target,
+};
+use mlr_bench::{Family, random_vertex};
+
+#[test]
+fn one_voter_is_mapped_to_its_confusion_matrix() {
+    let data = dataset(2, &[&[1., 0., 1., 0., 1., 0., 1., 0., 0., 1., 0., 1.]], &[0, 0, 0, 1, 1, 1]);
+    let entropy = -(3.0 * 0.75f64.ln() + 0.25f64.ln()) / 6.0;
+    for (loss, objective) in [(Loss::CrossEntropy, entropy), (Loss::Quadratic, 0.125)] {
+        let solution = solve(&Problem::new(&data, loss).unwrap());
+        assert_close(solution.coefficients.as_slice(), &[0.75, 0.0, 0.25, 1.0], 1e-8);
+        assert_close(&[solution.objective], &[objective], 1e-12);
+    }
+}
+
+#[test]
+fn a_classifier_that_is_always_wrong_is_relabelled() {
+    let (wrong, vague) =
+        ([0., 1., 0., 0., 0., 1., 1., 0., 0.], [0.4, 0.3, 0.3, 0.3, 0.4, 0.3, 0.3, 0.3, 0.4]);
+    for &loss in Loss::ALL {
+        let solution = solve(&Problem::new(&dataset(3, &[&vague, &wrong], &[0, 1, 2]), loss).unwrap());
+        assert!(solution.objective < 1e-9);
+        assert_close(&[solution.coefficients[Entry { class: 0, classifier: 1, output: 1 }]], &[1.0], 1e-4);
+    }
+}
+
+#[test]
+fn every_family_converges_at_awkward_shapes_and_from_a_vertex() {
+    for (seed, &family) in (0..).zip(Family::ALL) {
+        for (samples, classifiers, classes) in
+            [(500, 1, 4), (12, 9, 5), (1, 3, 3), (400, 40, 3), (300, 4, 19)]
+        {
+            let arrays = family.generate(samples, classifiers, classes, seed).unwrap();
+            let data = arrays.dataset().unwrap();
+            for &loss in Loss::ALL {
+                let (problem, vertex) =
+                    (Problem::new(&data, loss).unwrap(), random_vertex(data.shape(), seed));
+                let warm = GradientProjection::default()
+                    .solve(&problem, &Settings { warm_start: Some(&vertex), ..Settings::default() })
+                    .unwrap();
+                assert_eq!(warm.status, Status::Optimal, "{family} {samples}×{classifiers}×{classes} {loss}");
+                assert_close(&[warm.objective], &[solve(&problem).objective], 1e-9);
+            }
+        }
+    }
+}
+
+#[test]
+fn copies_of_classifiers_change_nothing() {
+    let arrays = Family::Duplicated.generate(300, 6, 4, 1).unwrap();
+    let data = arrays.dataset().unwrap();
+    let distinct = data.with_predictions(data.predictions().select(&[0, 2, 4]).unwrap()).unwrap();
+    for &loss in Loss::ALL {
+        assert_close(
+            &[solve(&Problem::new(&data, loss).unwrap()).objective],
+            &[solve(&Problem::new(&distinct, loss).unwrap()).objective],
+            1e-9,
+        );
+    }
+}
+
+#[test]
+fn both_metrics_reach_the_same_optimum() {
+    for (seed, family) in (0..).zip([Family::Strong, Family::OneHot, Family::Confused]) {
+        let arrays = family.generate(400, 3, 3, seed).unwrap();
+        let data = arrays.dataset().unwrap();
+        for &loss in Loss::ALL {
+            let problem = Problem::new(&data, loss).unwrap();
+            let paper = GradientProjection { metric: Metric::Euclidean }
+                .solve(&problem, &Settings::default())
+                .unwrap();
+            assert_close(&[paper.objective], &[solve(&problem).objective], 1e-9);
+        }
+    }
+}
+
+#[test]
+fn a_cost_with_only_a_gradient_is_certified() {
+    let entropy = |output: &[f64], target: Target<'_>, slopes: &mut [f64]| {
+        slopes[target.likeliest()] = -1.0 / output[target.likeliest()];
+        -output[target.likeliest()].ln()
+    };
+    for (seed, &family) in (0..).zip(Family::ALL) {
+        let arrays = family.generate(300, 7, 4, seed).unwrap();
+        let data = arrays.dataset().unwrap();
+        let own = Problem::with_cost(
+            &data,
+            PointwiseCost::new(&data, entropy).unwrap(),
+            FeasibleSet::full(data.shape()),
+        )
+        .unwrap();
+        assert_close(
+            &[solve(&own).objective],
+            &[solve(&Problem::new(&data, Loss::CrossEntropy).unwrap()).objective],
+            1e-9,
+        );
+    }
+}
+
+#[test]
+fn a_cost_that_is_never_finite_is_an_error() {
+    let data = dataset(2, &[&[0.5, 0.5, 0.1, 0.9]], &[0, 1]);
+    let cost = PointwiseCost::new(&data, |_: &[f64], _: Target<'_>, _: &mut [f64]| f64::NAN).unwrap();
+    let problem = Problem::with_cost(&data, cost, FeasibleSet::full(data.shape())).unwrap();
+    assert!(matches!(
+        GradientProjection::default().solve(&problem, &Settings::default()),
+        Err(Error::NotFinite)
+    ));
+}
+
+#[test]
+fn a_tolerance_below_rounding_ends_honestly() {
+    let arrays = Family::Weak.generate(500, 8, 5, 0).unwrap();
+    let data = arrays.dataset().unwrap();
+    let settings = Settings { tolerance: 0.0, ..Settings::default() };
+    let solution = GradientProjection::default()
+        .solve(&Problem::new(&data, Loss::CrossEntropy).unwrap(), &settings)
+        .unwrap();
+    assert!(solution.gap < 1e-12);
+    assert_eq!(solution.status, if solution.gap == 0.0 { Status::Optimal } else { Status::Inexact });
+}
+
+#[test]
+fn a_pool_of_thousands_is_certified() {
+    let arrays = Family::OneHot.generate(100, 3_000, 3, 0).unwrap();
+    let data = arrays.dataset().unwrap();
+    for &loss in Loss::ALL {
+        let weights = solve(&Problem::pool(&data, loss).unwrap()).coefficients.weights();
+        assert!(weights.iter().filter(|&&weight| weight > 0.0).count() < 400);
+    }
+}

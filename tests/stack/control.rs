@@ -1,0 +1,88 @@
+//! Complexity control.
+
+use crate::{SOLVER, fit, held_out, recipe};
+use mlr::stack::{Error, Method, Notice, Recipe, Shrinkage, Structure, shrinkage_path};
+use mlr::{Loss, Problem, Scope, Settings, Status};
+use mlr_bench::Family;
+
+#[test]
+fn shrinkage_and_early_stopping_beat_the_plain_fit_on_few_rows() {
+    let plain = recipe(Method::Mlr);
+    let recipes = [
+        plain,
+        Recipe { shrinkage: Shrinkage::Validated, ..plain },
+        Recipe { early_stopping: true, ..plain },
+    ];
+    let mut totals = [0.0; 3];
+    for seed in 0..4 {
+        let arrays = Family::Weak.generate(3_000, 6, 8, seed).unwrap();
+        totals
+            .iter_mut()
+            .zip(recipes)
+            .for_each(|(total, recipe)| *total += held_out(recipe, &arrays.dataset().unwrap(), 150));
+    }
+    assert!(totals[1] < totals[0] && totals[2] < totals[0], "{totals:?}");
+}
+
+#[test]
+fn the_path_is_certified_and_leaves_the_diagonal_gradually() {
+    let arrays = Family::Confused.generate(300, 4, 4, 0).unwrap();
+    let data = arrays.dataset().unwrap();
+    let (problem, mut last) = (Problem::new(&data, Loss::CrossEntropy).unwrap(), 0.0);
+    for solution in
+        shrinkage_path(&problem, &[3.0, 1.0, 0.3, 0.1, 0.0], &SOLVER, Settings::default()).map(Result::unwrap)
+    {
+        let moved: f64 = solution
+            .coefficients
+            .non_zeros()
+            .iter()
+            .filter(|(entry, _)| !entry.is_diagonal())
+            .map(|(_, value)| value)
+            .sum();
+        assert!(solution.status == Status::Optimal && moved >= last - 1e-9);
+        last = moved;
+    }
+    assert!(last > 0.5);
+}
+
+#[test]
+fn a_cap_is_kept_and_its_certificate_says_what_it_covers() {
+    let arrays = Family::Strong.generate(2_000, 25, 4, 0).unwrap();
+    let data = arrays.dataset().unwrap();
+    assert!(fit(recipe(Method::Mlr), &data).model.needed().len() > 3);
+    let capped = fit(Recipe { max_classifiers: Some(3), ..recipe(Method::Mlr) }, &data);
+    let (needed, record) = (capped.model.needed(), capped.model.record().unwrap());
+    assert_eq!((needed.len(), record.scope, record.status), (3, Scope::Subset, Status::Optimal));
+    assert_eq!(capped.notices, [Notice::Subset { classifiers: 3 }]);
+    let subset = data.with_predictions(data.predictions().select(&needed).unwrap()).unwrap();
+    assert!(
+        (fit(recipe(Method::Mlr), &subset).model.record().unwrap().objective - record.objective).abs() < 1e-9
+    );
+}
+
+#[test]
+fn a_setting_that_would_do_nothing_is_an_error() {
+    let arrays = Family::Strong.generate(20, 2, 2, 0).unwrap();
+    let outcome = Recipe { early_stopping: true, ..recipe(Method::Mean) }
+        .fit(&arrays.dataset().unwrap(), &Structure::default());
+    assert!(matches!(outcome, Err(Error::NotApplicable { .. })));
+}
+
+#[test]
+fn an_interrupt_during_the_gram_matrix_still_gives_a_true_bound() {
+    let arrays = Family::Confused.generate(32_000, 90, 17, 0).unwrap();
+    let (data, flag) = (arrays.dataset().unwrap(), std::sync::atomic::AtomicBool::new(true));
+    let plain = Recipe { loss: Loss::Quadratic, smoothing: Some(0.0), ..recipe(Method::Mlr) };
+    let model =
+        fit(Recipe { settings: Settings { interrupt: Some(&flag), ..plain.settings }, ..plain }, &data).model;
+    let truth = Problem::new(&data, Loss::Quadratic)
+        .unwrap()
+        .certify(&model.mixture().unwrap().coefficients())
+        .unwrap();
+    let record = model.record().unwrap();
+    assert!(
+        record.status == Status::Stopped
+            && (record.objective - truth.objective).abs() < 1e-12
+            && record.gap == record.objective
+    );
+}

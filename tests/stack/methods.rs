@@ -1,0 +1,176 @@
+//! What every method shares, and each one's own definition.
+
+use crate::{fit, held_out, largest_difference, recipe};
+use mlr::stack::{Method, Model, Recipe};
+use mlr::{Combiner, Dataset, Layout, Loss, Predictions};
+use mlr_bench::{Case, Family};
+use proptest::prelude::*;
+
+#[test]
+fn every_method_predicts_probabilities_and_round_trips() {
+    for seed in 0..40 {
+        let case = Case::draw(seed).unwrap();
+        let data = case.dataset().unwrap();
+        for &method in Method::ALL {
+            let recipe = Recipe {
+                calibrate: seed % 3 == 0,
+                loss: if method == Method::Pool { Loss::Quadratic } else { case.loss },
+                ..recipe(method)
+            };
+            let model = fit(recipe, &data).model;
+            assert_eq!(Model::from_json(model.to_json().unwrap()).unwrap(), model, "{method} on {case}");
+            for row in model.predict(data.predictions()).unwrap().chunks(data.shape().classes()) {
+                assert!(
+                    row.iter().all(|&p| p > 0.0 && p <= 1.0) && (row.iter().sum::<f64>() - 1.0).abs() < 1e-12,
+                    "{method} on {case}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn linear_models_share_their_file_with_the_core() {
+    let arrays = Family::Confused.generate(100, 3, 3, 0).unwrap();
+    let data = arrays.dataset().unwrap();
+    let text = fit(recipe(Method::Mlr), &data).model.to_json().unwrap();
+    assert_eq!(Combiner::from_json(&text).unwrap(), mlr::fit(&data, Loss::CrossEntropy).unwrap());
+    assert!(
+        Combiner::from_json(
+            &fit(Recipe { calibrate: true, ..recipe(Method::Mlr) }, &data).model.to_json().unwrap()
+        )
+        .is_err()
+    );
+}
+
+#[test]
+fn every_method_honours_weights() {
+    let arrays = Family::Confused.generate(240, 3, 3, 1).unwrap();
+    let data = arrays.dataset().unwrap();
+    let weighted = |weight: fn(usize) -> usize| {
+        let copies = data
+            .take(&(0..240).flat_map(|row| std::iter::repeat_n(row, weight(row))).collect::<Vec<_>>())
+            .unwrap();
+        (copies, data.clone().weighted((0..240).map(|row| weight(row) as f64).collect::<Vec<_>>()).unwrap())
+    };
+    for &method in Method::ALL {
+        // Copies of a row would fall into different inner folds, so `auto` is given zeros only.
+        let (copies, weights) = weighted(if method == Method::Auto { |row| row % 2 } else { |row| row % 4 });
+        let recipe = Recipe { penalty: Some(3.0), ..recipe(method) }.for_method(method);
+        let [a, b] =
+            [copies, weights].map(|train| fit(recipe, &train).model.predict(data.predictions()).unwrap());
+        assert!(largest_difference(&a, &b) < if method == Method::Mlp { 2e-2 } else { 1e-5 }, "{method}");
+    }
+}
+
+#[test]
+fn every_method_has_the_same_bits_on_any_number_of_threads() {
+    let arrays = Family::Confused.generate(6_000, 8, 6, 1).unwrap();
+    let data = arrays.dataset().unwrap();
+    for &method in Method::ALL {
+        let run = |threads| {
+            rayon::ThreadPoolBuilder::new()
+                .num_threads(threads)
+                .build()
+                .unwrap()
+                .install(|| fit(recipe(method), &data).model)
+        };
+        assert!(run(1) == run(3), "{method}");
+    }
+}
+
+#[test]
+fn the_simple_methods_match_their_definitions() {
+    let (a, b) = ([0.9, 0.1, 0.9, 0.1, 0.9, 0.1, 0.9, 0.1], [0.3, 0.7, 0.3, 0.7, 0.3, 0.7, 0.3, 0.7]);
+    let data =
+        Dataset::new(Predictions::from_blocks(&Layout::new(2, 2).unwrap(), [&a, &b]).unwrap(), &[0, 0, 0, 1])
+            .unwrap();
+    for &loss in Loss::ALL {
+        for (method, expected) in [
+            (Method::Prior, 0.75),
+            (Method::Mean, 0.6),
+            (Method::BestSingle, 0.9),
+            (Method::Greedy, 0.75),
+            (Method::TwoStep, 0.75),
+        ] {
+            let model = fit(Recipe { smoothing: Some(0.0), loss, ..recipe(method) }, &data).model;
+            assert!((model.predict(data.predictions()).unwrap()[0] - expected).abs() < 1e-12, "{method}");
+        }
+    }
+}
+
+#[test]
+fn logistic_regression_matches_scikit_learn() {
+    // LogisticRegression(C=2, tol=1e-12) on these inputs, at the first row.
+    for (classes, expected) in
+        [(2, &[0.2363465, 0.7636535][..]), (3, &[0.29638367, 0.62773388, 0.07588245][..])]
+    {
+        let scores: Vec<f64> = (0..40 * 2 * classes).map(|at| (1 + at * at % 11) as f64).collect();
+        let rescale =
+            |row: &[f64]| row.iter().map(|score| score / row.iter().sum::<f64>()).collect::<Vec<_>>();
+        let matrix: Vec<f64> = scores.chunks(classes).flat_map(rescale).collect();
+        let labels: Vec<usize> = (0..40).map(|row| row * row % 11 % classes).collect();
+        let data = Dataset::new(
+            Predictions::from_matrix(&Layout::new(2, classes).unwrap(), &matrix).unwrap(),
+            &labels,
+        )
+        .unwrap();
+        let outputs = fit(Recipe { penalty: Some(0.5), ..recipe(Method::Logistic) }, &data)
+            .model
+            .predict(data.predictions())
+            .unwrap();
+        assert!(largest_difference(&outputs[..classes], expected) < 1e-6, "{:?}", &outputs[..classes]);
+    }
+}
+
+#[test]
+fn a_temperature_undoes_flattening() {
+    // The truth is 0.9, and the classifier says its square root, rescaled.
+    let (outputs, labels) =
+        ([0.75, 0.25].repeat(10_000), (0..10_000).map(|row| u32::from(row % 10 == 0)).collect::<Vec<_>>());
+    let data =
+        Dataset::new(Predictions::from_blocks(&Layout::new(1, 2).unwrap(), [outputs]).unwrap(), &labels)
+            .unwrap();
+    let model = fit(Recipe { calibrate: true, ..recipe(Method::Mean) }, &data).model;
+    assert!((model.temperature().unwrap() - 0.5).abs() < 1e-3);
+}
+
+#[test]
+fn auto_is_never_far_behind_its_rivals() {
+    for (seed, &family) in (0..).zip(Family::ALL) {
+        let arrays = family.generate(12_000, 4, 4, seed).unwrap();
+        let data = arrays.dataset().unwrap();
+        let rivals = [
+            recipe(Method::Mlr),
+            recipe(Method::Logistic),
+            Recipe { calibrate: true, ..recipe(Method::Greedy) },
+        ];
+        let best =
+            rivals.map(|rival| held_out(rival, &data, 3_000)).into_iter().fold(f64::INFINITY, f64::min);
+        let auto = held_out(recipe(Method::Auto), &data, 3_000);
+        assert!(auto < 1.02 * best + 1e-3, "{family}: {auto} against {best}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 300, rng_seed: proptest::test_runner::RngSeed::Fixed(2), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_damaged_model_is_refused_or_still_gives_probabilities(
+        method in proptest::sample::select(Method::ALL),
+        edits in proptest::collection::vec((any::<proptest::sample::Index>(), "[0-9]|-1|1e308|99999999999|null|\\[\\]"), 1..3),
+    ) {
+        let arrays = Family::Confused.generate(60, 2, 2, 0).unwrap();
+        let data = arrays.dataset().unwrap();
+        let mut text = fit(recipe(method), &data).model.to_json().unwrap();
+        for (place, replacement) in edits {
+            let is_numeric = |c: char| c.is_ascii_digit() || ".e-".contains(c);
+            let starts: Vec<usize> = text.match_indices([' ', '[', ',']).map(|(at, _)| at + 1).filter(|&at| text[at..].starts_with(is_numeric)).collect();
+            let start = *place.get(&starts);
+            text.replace_range(start..start + text[start..].find(|c| !is_numeric(c)).unwrap(), &replacement);
+        }
+        if let Ok(outputs) = Model::from_json(&text).and_then(|model| model.predict(data.predictions())) {
+            prop_assert!(outputs.chunks(2).all(|row| row[0] >= 0.0 && row[1] >= 0.0 && (row[0] + row[1] - 1.0).abs() < 1e-9));
+        }
+    }
+}
