@@ -42,6 +42,18 @@ impl Squares<'_> {
         u.iter().zip(self.groups()).map(|(u, group)| u * u / totals[group]).collect()
     }
 
+    /// Parameters at zero have no gradient, and nor have those of a classifier with no weight. So
+    /// this moves a little inside, and turns each unused classifier toward its best vertex.
+    fn restart(&self, u: &[f64], gradient: &Coefficients, gap: f64) -> Vec<f64> {
+        let (mut shares, minima) = (self.shares(u), self.problem.feasible().column_minima(gradient));
+        for ((at, &entry), column) in self.entries.iter().enumerate().zip(self.groups()) {
+            if shares[self.entries.len() + entry.classifier] < 1e-6 {
+                shares[at] = f64::from(gradient[entry] == minima[column]);
+            }
+        }
+        shares.iter().map(|share| (share + 0.01 * gap.min(1.0)).sqrt()).collect()
+    }
+
     fn point(&self, u: &[f64]) -> Coefficients {
         let (shares, mut v) = (self.shares(u), Coefficients::zeros(self.problem.shape()));
         self.entries
@@ -112,15 +124,16 @@ impl Solver for Lbfgs {
         let cost = Squares { problem, entries: &entries };
         let (mut u, mut iterations) = (vec![1.0; entries.len() + problem.shape().classifiers()], 0);
         let ending = loop {
-            let v = cost.point(&u);
-            let certificate = problem.certify(&v)?;
+            let (v, mut gradient) = (cost.point(&u), Coefficients::zeros(problem.shape()));
+            let certificate = problem.evaluate(&v, &mut gradient)?;
             if let Some(ending) =
                 monitor.report(iterations, certificate.objective, Some(certificate.gap), Some(&v))
             {
                 break ending;
             }
             let slice = SLICE.min(limit - iterations);
-            let Some(next) = descend(cost, u.clone(), slice) else { break Status::Inexact };
+            let start = cost.restart(&u, &gradient, certificate.gap);
+            let Some(next) = descend(cost, start, slice) else { break Status::Inexact };
             (u, iterations) = (next, iterations + slice);
         };
         // The monitor snaps the dust, certifies the point and decides the status.

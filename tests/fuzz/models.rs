@@ -9,6 +9,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if shape.columns() <= 10_000 {
         let uniform = vec![1.0 / shape.classes() as f64; shape.columns()];
         let outputs = model.predict(&Predictions::from_matrix(model.layout(), &uniform).unwrap()).unwrap();
-        assert!(outputs.iter().all(|p| (0.0..=1.0).contains(p)) && (outputs.iter().sum::<f64>() - 1.0).abs() < 1e-6);
+        assert!(
+            outputs.iter().all(|p| (0.0..=1.0).contains(p))
+                && (outputs.iter().sum::<f64>() - 1.0).abs() < 1e-6
+        );
     }
 });

@@ -9,7 +9,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut files = TrainingFiles { labels: "y".into(), ..TrainingFiles::default() };
     while !rest.is_empty() && files.inputs.len() < 3 {
         let end = rest.windows(2).position(|pair| pair == b"~~").unwrap_or(rest.len());
-        let path = std::env::temp_dir().join(format!("mlr-fuzz-{}-{}", std::process::id(), files.inputs.len()));
+        let path =
+            std::env::temp_dir().join(format!("mlr-fuzz-{}-{}", std::process::id(), files.inputs.len()));
         std::fs::write(&path, &rest[..end]).unwrap();
         files.inputs.push(path);
         rest = rest.get(end + 2..).unwrap_or_default();
@@ -17,8 +18,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if files.inputs.len() > 1 {
         files.labels = files.inputs.pop().unwrap().display().to_string();
     }
-    let (values, missing) = (ValueKind::ALL[usize::from(choice) % 4], Missing::ALL[usize::from(choice) / 4 % 3]);
-    if let Ok(training) = Training::read(&files, &ReadOptions { values: Some(values), missing, ..ReadOptions::default() }) {
+    let (values, missing) =
+        (ValueKind::ALL[usize::from(choice) % 4], Missing::ALL[usize::from(choice) / 4 % 3]);
+    if let Ok(training) =
+        Training::read(&files, &ReadOptions { values: Some(values), missing, ..ReadOptions::default() })
+    {
         let _ = training.dataset();
     }
 });

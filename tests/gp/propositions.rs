@@ -27,6 +27,10 @@ fn solve_with_ct1(data: &Dataset<'_>) -> (Coefficients, f64) {
             f64::from(e.classifier == l) * (f64::from(e.output == m) - f64::from(e.output == classes - 1))
         }));
     }
+    // Equation 7 changes neither the cost nor the constraints, so each line of optima is cut once.
+    for (class, direction) in (0..classes).flat_map(|k| theory::kernel_basis(shape).map(move |w| (k, w))) {
+        rows.push(row(&|e| f64::from(e.class == class) * direction[shape.column(e.classifier, e.output)]));
+    }
     let equalities = rows.len();
     for choice in 0..classes.pow(shape.classifiers() as u32 + 1) {
         let digit = |place: usize| choice / classes.pow(place as u32) % classes;
@@ -54,6 +58,7 @@ fn solve_with_ct1(data: &Dataset<'_>) -> (Coefficients, f64) {
     )
     .unwrap();
     solver.solve();
+    assert_eq!(solver.solution.status, clarabel::solver::SolverStatus::Solved);
     (Coefficients::from_vec(shape, solver.solution.x).unwrap(), solver.solution.obj_val + 0.5)
 }
 

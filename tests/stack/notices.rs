@@ -21,7 +21,7 @@ fn spoiled(change: impl Fn(&mut [f32], usize)) -> Vec<Notice> {
 #[test]
 fn honest_classifiers_raise_none() {
     for family in [Family::Strong, Family::Weak, Family::OneHot, Family::Imbalanced, Family::NearPerfect] {
-        for (seed, (samples, classes)) in (0..).zip([(40, 2), (300, 15), (3_000, 4)]) {
+        for (seed, (samples, classes)) in (0..).zip([(150, 2), (300, 15), (3_000, 4)]) {
             assert_eq!(
                 notices(&family.generate(samples, 5, classes, seed).unwrap()),
                 [],

@@ -41,7 +41,7 @@ fn section_5_logistic_regression_is_biased_and_mlr_is_not() {
 fn the_protein_stand_ins_learn_a_planted_rule() {
     let chain = |id: usize| {
         let segments = (0..12).map(|at| {
-            [("AELA", "HHHH"), ("VIYV", "EEEE"), ("GPNG", "CCCC")][(id * 7 + at * at + id * at) % 3]
+            [("AELA", "HHHH"), ("VIYV", "EEEE"), ("GPNG", "CCCC")][(id * 12 + at).pow(2) % 101 % 3]
         });
         let (sequence, states): (String, String) = segments.unzip();
         format!("c{id}\t{}\t{sequence}\t{states}\n", id % 3)

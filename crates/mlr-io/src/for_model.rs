@@ -23,7 +23,7 @@ impl Input {
     pub fn for_model(paths: &[PathBuf], model: ModelNeeds<'_>, options: &ReadOptions) -> Result<Self> {
         let values = options.values.unwrap_or(model.conventions.values);
         let mut sources = side::open_inputs(paths, options, values)?;
-        side::choose_ids(&mut sources, options)?;
+        side::choose_ids(&mut sources, options, values)?;
         let wanted = options.classes.as_ref().map_or(model.layout.classes().clone(), Names::given);
         let hints = Hints {
             names: wanted.iter().map(Into::into).collect(),

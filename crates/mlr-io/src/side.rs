@@ -63,10 +63,12 @@ pub fn open_inputs(paths: &[PathBuf], options: &ReadOptions, values: ValueKind) 
 }
 
 /// Chooses the inputs' id columns, once the other roles are known.
-pub fn choose_ids(sources: &mut [Source], options: &ReadOptions) -> Result<()> {
+pub fn choose_ids(sources: &mut [Source], options: &ReadOptions, values: ValueKind) -> Result<()> {
     for source in sources.iter_mut().filter(|source| source.has_predictions) {
         source.id = source.table().and_then(|table| {
-            id_column(table, options.id.as_deref(), |column| !source.claimed.contains(&column))
+            id_column(table, options.id.as_deref(), values == ValueKind::Probabilities, |column| {
+                !source.claimed.contains(&column)
+            })
         });
     }
     match options
@@ -120,8 +122,9 @@ pub fn find(sources: &mut Vec<Source>, given: &str, role: &str, options: &ReadOp
             .name(column)
             .is_some_and(|name| words(name).iter().any(is_synonym) && !name.ends_with(char::is_numeric))
     };
-    let asked = options.id.as_deref();
-    let id = id_column(&table, asked, |column| !is_role(column));
+    let (asked, has_role) =
+        (options.id.as_deref(), role == "labels" || (0..table.columns.len()).any(is_role));
+    let id = id_column(&table, asked, has_role, |column| !is_role(column));
     let is_id_like = |column: usize| {
         Some(column) == id || (table.name(column).is_some_and(is_id_name) && !is_role(column))
     };

@@ -56,7 +56,7 @@ impl Training {
         };
         let (weights, groups, folds) =
             (find(&files.weights, "weights")?, find(&files.groups, "groups")?, find(&files.folds, "folds")?);
-        side::choose_ids(&mut sources, options)?;
+        side::choose_ids(&mut sources, options, values)?;
 
         let (target_source, label_column) = labels.columns[0];
         let table = sources[target_source].table().filter(|_| !labels.is_soft);

@@ -175,8 +175,8 @@ impl<'a> Recipe<'a> {
     pub fn fit_statistics(&self, statistics: Statistics) -> Result<Fitted> {
         self.check()?;
         if !self.fits_from_statistics() {
-            return Err(mlr_core::Error::NeedsQuadratic(
-                "a fit from statistics takes plain mlr or pool, and",
+            return Err(mlr_core::Error::Statistics(
+                "only plain mlr or pool with the quadratic cost fits from them".into(),
             )
             .into());
         }

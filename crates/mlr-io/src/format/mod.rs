@@ -38,10 +38,15 @@ impl Bytes {
     fn open(path: &Path) -> std::io::Result<Self> {
         let file = std::fs::File::open(path)?;
         if file.metadata()?.is_file() {
+            let mut options = memmap2::MmapOptions::new();
+            // Mapping a small file at once is faster than a page at a time.
+            if file.metadata()?.len() <= 1 << 28 {
+                options.populate();
+            }
             // SAFETY: the map is read-only and every bit pattern is a valid byte or float. As in
             // any program that maps its input, the file must not be changed while it is read.
             #[allow(unsafe_code)]
-            return unsafe { memmap2::Mmap::map(&file) }.map(Self::Mapped);
+            return unsafe { options.map(&file) }.map(Self::Mapped);
         }
         let mut bytes = Vec::new();
         file.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;

@@ -49,7 +49,7 @@ pub fn read(file: String, bytes: &[u8], options: &ReadOptions) -> Result<Table> 
                 Place { row: Some(format!("line {}", before.saturating_add(line))), ..Place::file(&file) };
             let (width, delimiter) = (opening.width, opening.dialect.delimiter);
             return Err(place.invalid(format!(
-                "{cells} cells, where other rows have {width}; if the delimiter is not {delimiter}, set --delimiter"
+                "the row has {cells} of {width} cells; if the delimiter is not {delimiter}, set --delimiter"
             )));
         }
         lines.extend(piece.lines.iter().map(|line| before.saturating_add(*line)));

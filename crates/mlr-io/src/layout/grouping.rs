@@ -144,9 +144,9 @@ pub fn group_columns(table: &Table, free: &[usize], hints: &Hints) -> Result<Gro
             .ambiguous("either part of the column names could be the class", "--classes"));
     }
     let plain = grids.iter().filter(whole).find(|grid| grid.groups.len() == 1);
-    plain
-        .map(|grid| grid.clone().into_grouping())
-        .ok_or_else(|| table.place(None, None).invalid("two class columns have the same name"))
+    plain.map(|grid| grid.clone().into_grouping()).ok_or_else(|| {
+        table.place(None, None).invalid("two class columns have the same name; a header must be one row")
+    })
 }
 
 /// Sets of columns that might be the predictions, the likeliest first.
@@ -195,7 +195,12 @@ fn grids(table: &Table, columns: &[usize], hints: &Hints) -> Vec<Grid> {
         for suffix in [suffix].into_iter().filter(|suffix| !suffix.is_empty()).chain([""]) {
             let names: Vec<&str> = names.iter().map(|name| &name[..name.len() - suffix.len()]).collect();
             for cut in boundaries(names[0]).rev().take(16).chain([0]) {
-                grids.extend(split_at(&names, columns, cut));
+                let (head, tail) = names[0].split_at(cut);
+                let heads: Vec<&str> = names.iter().filter_map(|name| name.strip_suffix(tail)).collect();
+                grids.extend(split_at(&names, columns, &[head]));
+                grids.extend(
+                    (heads.len() > 1).then(|| split_at(&names, columns, &heads)).into_iter().flatten(),
+                );
             }
         }
     }
@@ -214,14 +219,10 @@ fn grids(table: &Table, columns: &[usize], hints: &Hints) -> Vec<Grid> {
     grids
 }
 
-/// The grids that follow from cutting the first name at `cut`, with the class after it or before it.
-fn split_at(names: &[&str], columns: &[usize], cut: usize) -> Vec<Grid> {
-    let (head, tail) = names[0].split_at(cut);
+/// The grids in which every name begins with one of `heads`, which are either stems or classes.
+fn split_at(names: &[&str], columns: &[usize], heads: &[&str]) -> Vec<Grid> {
+    let head = heads[0];
     let by_name: HashMap<&str, usize> = names.iter().copied().zip(columns.iter().copied()).collect();
-    let heads: Vec<&str> = match names.iter().all(|name| name.starts_with(head)) {
-        true => vec![head],
-        false => names.iter().filter_map(|name| name.strip_suffix(tail)).collect(),
-    };
     let column = |head: &str, tail: &str| by_name.get(format!("{head}{tail}").as_str()).copied();
     let tails = names.iter().filter_map(|name| name.strip_prefix(head)).filter(|tail| !tail.is_empty());
     let tails: Vec<&str> =
@@ -241,7 +242,24 @@ fn split_at(names: &[&str], columns: &[usize], cut: usize) -> Vec<Grid> {
             .then(|| Grid { names: Some(classes.iter().map(|&class| class.to_owned()).collect()), groups })
     };
     let trimmed = heads.iter().map(|head| head.trim_end_matches(separators)).collect();
-    let class_last = grid(&heads, tails.clone(), &|stem, class| column(heads[stem], tails[class]));
+    let class_last = grid(heads, tails.clone(), &|stem, class| column(heads[stem], tails[class]));
     let class_first = grid(&tails, trimmed, &|stem, class| column(heads[class], tails[stem]));
-    class_last.into_iter().chain(class_first).collect()
+    class_last
+        .into_iter()
+        .chain(class_first.iter().flat_map(without_shared_prefix))
+        .chain(class_first.clone())
+        .collect()
+}
+
+/// The same grid with each possible shared prefix cut from its classes, the longest first.
+fn without_shared_prefix(grid: &Grid) -> Vec<Grid> {
+    let names = grid.names.as_deref().unwrap_or_default();
+    let cut = |at| {
+        names
+            .iter()
+            .map(|name| name.strip_prefix(&names[0][..at]).filter(|rest| !rest.is_empty()).map(str::to_owned))
+            .collect()
+    };
+    let shorter = boundaries(&names[0]).rev().take(16).filter_map(cut);
+    shorter.map(|names| Grid { names: Some(names), groups: grid.groups.clone() }).collect()
 }

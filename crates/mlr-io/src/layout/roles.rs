@@ -5,8 +5,14 @@ use crate::table::Table;
 use std::collections::HashSet;
 
 /// The id column: the one asked for, or else one that is named like an id, a column of distinct
-/// words, or a data frame's index, in that order.
-pub fn id_column(table: &Table, asked: Option<&str>, is_free: impl Fn(usize) -> bool) -> Option<usize> {
+/// words, or a data frame's index, in that order. Distinct whole numbers serve as words do, unless
+/// they could be predictions.
+pub fn id_column(
+    table: &Table,
+    asked: Option<&str>,
+    counts_are_ids: bool,
+    is_free: impl Fn(usize) -> bool,
+) -> Option<usize> {
     if let Some(name) = asked {
         return table.find(name);
     }
@@ -25,8 +31,9 @@ pub fn id_column(table: &Table, asked: Option<&str>, is_free: impl Fn(usize) -> 
     };
     let named: Vec<usize> = free.iter().copied().filter(is_named).collect();
     let is_key = |&column: &usize| {
-        let is_counter =
-            table.header.is_none() && column == 0 && !table.has_fractions(column) && !is_probability(column);
+        let is_counter = (counts_are_ids || (table.header.is_none() && column == 0))
+            && !table.has_fractions(column)
+            && !is_probability(column);
         (table.is_wordy(column) || is_counter)
             && table.rows() > 2
             && !table.name(column).is_some_and(is_bookkeeping_name)

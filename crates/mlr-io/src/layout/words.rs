@@ -9,7 +9,7 @@ pub fn is_index_name(name: &str) -> bool {
 pub fn is_id_name(name: &str) -> bool {
     let name = name.trim();
     let last = words(name).pop().unwrap_or_default();
-    let is_camel_case = name.len() > 2 && (name.ends_with("Id") || name.ends_with("ID"));
+    let is_camel_case = name.len() > 2 && ["Id", "ID", "Index"].iter().any(|ending| name.ends_with(ending));
     is_index_name(name)
         || is_camel_case
         || ["id", "ids", "idx", "index", "row", "rowid", "key"].contains(&last.as_str())
@@ -45,8 +45,10 @@ pub fn is_bookkeeping_name(name: &str) -> bool {
         "y",
     ];
     let words = words(name);
+    let is_known = |word: &String| WORDS.contains(&word.as_str());
     is_id_name(name)
-        || words.iter().all(|word| WORDS.contains(&word.as_str()) || word == "sample" || word == "cv")
+        || (words.last().is_some_and(is_known)
+            && words.iter().all(|word| is_known(word) || word == "sample" || word == "cv"))
 }
 
 /// Whether a name ends in a class number that is announced as one, as in `p1` or `forest_prob_0`.

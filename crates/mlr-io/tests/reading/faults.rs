@@ -16,7 +16,7 @@ fn bad_predictions_are_located() {
         (b.replace("r1,0.25,0.5", "r1,-0.25,1"), &["line 3, column \"ant\"", "-0.25", "logits"]),
         (b.replace("r1,0.25", "r1,0.5"), &["line 3", "1.25"]),
         (b.replace("r1,0.25", "r1,\u{1b}[2J"), &["line 3", "\\u{1b}[2J", "not a number"]),
-        (b.replace("r1,0.25,", "r1,"), &["line 3", "3 cells"]),
+        (b.replace("r1,0.25,", "r1,"), &["line 3", "3 of 4 cells"]),
         (b.replace("r1", "r0"), &["\"r0\"", "repeated"]),
         (b.replace("r1", "r9"), &["no row has the id"]),
         (b.replace("cow", "yak"), &["b.csv", "\"cow\""]),

@@ -60,6 +60,12 @@ fn wide_tables_are_split_into_classifiers() {
             ["rf", "rf_big"],
         ),
         ("ant.rf,ant.nn,bee.rf,bee.nn,cow.rf,cow.nn,y\n", by_class, "{name}", ["rf", "nn"]),
+        (
+            ".p_ant_rf,.p_bee_rf,.p_cow_rf,.p_ant_nn,.p_bee_nn,.p_cow_nn,y\n",
+            by_classifier,
+            "{name}",
+            ["rf", "nn"],
+        ),
         ("m1_0,m2_0,m1_1,m2_1,m1_2,m2_2,y\n", by_class, "{y}", ["m1", "m2"]),
         ("0,1,2,3,4,5,y\n", by_classifier, "{y}", ["0", "1"]),
     ] {
@@ -87,6 +93,23 @@ fn classes_are_matched_by_name_rows_by_id_and_twins_by_folder() {
         (found.classifiers, found.weights),
         (vec!["rf".into(), "nn".into()], Some(vec![2.0, 1.5, 0.0, 1.0]))
     );
+}
+
+#[test]
+fn an_id_column_is_found_under_any_name() {
+    for (name, id) in [("sample", "s#"), ("image", "10#"), ("rowIndex", "1#"), ("", "#")] {
+        let file = |header: &str, cells: &str| table(&format!("{name},{header}\n"), &format!("{id},{cells}"));
+        let b = file("ant,bee,cow", "{b0},{b1},{b2}");
+        let b = [0, 3, 1, 4, 2].map(|at| b.lines().nth(at).unwrap()).join("\n");
+        assert_clean(
+            read(
+                &[("a", &file("ant,bee,cow", "{a0},{a1},{a2}")), ("b", &b), ("y", &file("label", "{name}"))],
+                "y",
+            ),
+            2,
+            name,
+        );
+    }
 }
 
 #[test]

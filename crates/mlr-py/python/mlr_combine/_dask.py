@@ -67,8 +67,8 @@ def fit(
 
     if not _core.fits_from_statistics(options):
         raise ValueError(
-            'only MLRCombiner(loss="quadratic"), with no validated or calibrated option, fits on Dask arrays: '
-            "cross-entropy needs many passes over the rows"
+            'only plain MLRCombiner(loss="quadratic") fits on Dask arrays: '
+            "cross-entropy, validation and calibration need many passes over the rows"
         )
     y = _with_known_chunks(y)
     if classes is None:
