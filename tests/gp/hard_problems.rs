@@ -134,3 +134,17 @@ fn a_pool_of_thousands_is_certified() {
         assert!(weights.iter().filter(|&&weight| weight > 0.0).count() < 400);
     }
 }
+
+#[test]
+fn soft_targets_near_the_least_float_are_certified() {
+    for seed in 0..40 {
+        let (votes, teacher) = (
+            Family::OneHot.generate(30, 3, 12, seed).unwrap(),
+            Family::Tiny.generate(30, 1, 12, !seed).unwrap(),
+        );
+        let targets: Vec<f64> = teacher.probabilities.iter().map(|&p| p.into()).collect();
+        let data = mlr::Dataset::with_soft_targets(votes.dataset().unwrap().predictions().clone(), &targets)
+            .unwrap();
+        assert!(solve(&Problem::new(&data, Loss::CrossEntropy).unwrap()).gap <= 1e-9);
+    }
+}

@@ -119,7 +119,9 @@ impl<'a> Descent<'a> {
             }
             Geometry::Euclidean(length) => euclidean::step(&self.set, x, gradient, &pricing, *length),
         };
-        let Some(next) = self.search(&target, &pricing) else { return false };
+        let Some(next) = self.search(&target, &pricing).or_else(|| self.raise_specks(&pricing)) else {
+            return false;
+        };
         self.learn(&next);
         self.iterate = next;
         true
@@ -148,7 +150,7 @@ impl<'a> Descent<'a> {
         let slope_of =
             |set: &Face, point: &Iterate| dot(&set.reduce(&point.gradient, &pricing.shifts), &direction);
         let (first_slope, first_value) = (slope_of(&self.set, &self.iterate), self.iterate.value);
-        let rounding = 1e-14 * first_value.abs().max(self.set.classes as f64 * 0.1);
+        let rounding = self.rounding();
         let mut length = 1.0;
         for _ in (0..MAX_TRIALS).take_while(|_| first_slope < 0.0) {
             let blend = |(from, to): (&f64, &f64)| (1.0 - length) * from + length * to;
@@ -167,6 +169,28 @@ impl<'a> Descent<'a> {
             length *= secant.clamp(if fall > 0.0 { 0.9 } else { 0.3 }, 0.9);
         }
         None
+    }
+
+    /// How far rounding may move the cost.
+    fn rounding(&self) -> f64 {
+        1e-14 * self.iterate.value.abs().max(self.set.classes as f64 * 0.1)
+    }
+
+    /// A speck of mass under a logarithm can hold the gap open while its effect on the cost is lost
+    /// in rounding, so that no search sees it. This scales each speck to where its slope is level.
+    fn raise_specks(&mut self, pricing: &Pricing) -> Option<Iterate> {
+        let Iterate { x, gradient, value } = &self.iterate;
+        let raise = |((&x, slope), &column): ((&f64, &f64), &usize)| match pricing.shifts[column] {
+            level if x < 1e-6 && *slope < level => {
+                x * (1.0 + (level - slope) / level.abs().max(-1e-3 * slope))
+            }
+            _ => x,
+        };
+        let mut raised: Vec<f64> = x.iter().zip(gradient).zip(&self.set.column).map(raise).collect();
+        let ceiling = (raised != *x && !self.is_quadratic).then(|| value + self.rounding())?;
+        self.set.clip(&mut raised);
+        self.renews = true;
+        Some(self.evaluate(raised)).filter(|raised| raised.value <= ceiling)
     }
 
     fn learn(&mut self, next: &Iterate) {

@@ -30,6 +30,7 @@ pub fn align(
     fixed: Option<Names>,
     labels: &[String],
     positive: Option<&str>,
+    is_ordered_by_user: bool,
 ) -> Result<Classes> {
     let place = |member: &Member| sources[member.source].place(None, None);
     let own = members.iter().filter_map(|member| member.classes.as_ref());
@@ -86,18 +87,30 @@ pub fn align(
                     place.invalid(format!("{width} class columns, but the classes are {}", list(&listed)))
                 );
             }
+            // Tools number classes in sorted order, which need not be ours.
+            (Cells::Classes { .. }, None)
+                if member.classes.is_some() && !is_ordered_by_user && !is_sorted(&listed) =>
+            {
+                return Err(place.ambiguous(
+                    format!("its classes are numbered, and could be {} or those sorted", list(&listed)),
+                    "--classes",
+                ));
+            }
             (Cells::Classes { .. }, None) => unnamed = Some(place),
             (Cells::Binary { column, positive: own }, _) => {
                 let header = sources[member.source].table().and_then(|table| table.name(*column));
                 let shown = header.and_then(|header| shown_by(header, &listed));
-                *own = shown.or(positive).or_else(|| truth(&listed)).ok_or_else(|| {
-                    let question = format!(
-                        "this could be the probability of {} or of {}",
-                        quote(&listed[0]),
-                        quote(&listed[1])
-                    );
-                    sources[member.source].place(None, Some(*column)).ambiguous(question, "--positive")
-                })?;
+                *own = shown
+                    .or(positive)
+                    .or_else(|| truth(&listed).filter(|_| !header.is_some_and(hints_at_zero)))
+                    .ok_or_else(|| {
+                        let question = format!(
+                            "this could be the probability of {} or of {}",
+                            quote(&listed[0]),
+                            quote(&listed[1])
+                        );
+                        sources[member.source].place(None, Some(*column)).ambiguous(question, "--positive")
+                    })?;
                 if let Some(class) = positive.filter(|class| class != own) {
                     let problem = format!(
                         "the header shows {}, but the positive class is {}",
@@ -171,7 +184,11 @@ fn from_values(
 
 /// The class that a lone column's header names, at its start or its end.
 fn shown_by(header: &str, classes: &[String]) -> Option<usize> {
+    let header = header.strip_suffix(".0").unwrap_or(header);
     let header_words = words(header);
+    if header_words.last().is_some_and(|word| word == "false") {
+        return ClassFinder::new(classes).find("false");
+    }
     let length_shown = |class: &String| {
         let class_words = words(class);
         let rest = match numeric_value(class) {
@@ -190,6 +207,16 @@ fn shown_by(header: &str, classes: &[String]) -> Option<usize> {
         std::cmp::Ordering::Less => Some(1),
         std::cmp::Ordering::Equal => None,
     }
+}
+
+/// Whether a header such as `.pred_0` or `X0` may mean class 0, without saying so plainly.
+fn hints_at_zero(header: &str) -> bool {
+    matches!(&words(header)[..], [.., before, last] if last == "0" && ["pred", "x", "y"].contains(&before.as_str()))
+}
+
+fn is_sorted(names: &[String]) -> bool {
+    let values: Option<Vec<f64>> = names.iter().map(|name| numeric_value(name)).collect();
+    values.map_or(names.is_sorted(), |values| values.is_sorted())
 }
 
 /// Of the classes 0 and 1, or false and true, the second.

@@ -22,15 +22,16 @@ impl Input {
     /// Reads the classifiers that a model needs, in the caller's order of rows.
     pub fn for_model(paths: &[PathBuf], model: ModelNeeds<'_>, options: &ReadOptions) -> Result<Self> {
         let values = options.values.unwrap_or(model.conventions.values);
-        let mut sources = side::open_inputs(paths, options, values)?;
-        side::choose_ids(&mut sources, options, values)?;
         let wanted = options.classes.as_ref().map_or(model.layout.classes().clone(), Names::given);
         let hints = Hints {
             names: wanted.iter().map(Into::into).collect(),
             is_complete: true,
+            classifiers: model.layout.classifiers().iter().map(Into::into).collect(),
             values,
             ..Hints::default()
         };
+        let mut sources = side::open_inputs(paths, options, values, &hints.names)?;
+        side::choose_ids(&mut sources, options, values)?;
         let (all, offered) = gather(&sources, hints, options)?;
         let mut found = model
             .layout
@@ -63,7 +64,8 @@ impl Input {
         };
         let remembered = model.conventions.positive.map(|class| model.layout.classes().get(class));
         let positive = options.positive.as_deref().or(remembered.as_deref());
-        let classes = classes::align(&mut members, &sources, Some(wanted), &[], positive)?;
+        let classes =
+            classes::align(&mut members, &sources, Some(wanted), &[], positive, options.classes.is_some())?;
         let every: Vec<usize> = (0..model.layout.shape().classes()).collect();
         let order = model.layout.classes().locate(Axis::Class, &every, &classes.names)?;
         let mean_of = |member: usize| {

@@ -176,9 +176,12 @@ impl Input {
             Some(_) => self
                 .place(member.source, row, class.map(|class| member.column(class)))
                 .invalid(format!("the prediction is missing (empty or NaN); {advice}")),
-            None => self
-                .place(member.source, row, None)
-                .invalid(format!("no row has the id {}; {advice}", quote(&self.id(row).unwrap_or_default()))),
+            None => self.place(member.source, row, None).invalid(
+                match self.sources[member.source].id.and(self.id(row)) {
+                    Some(id) => format!("no row has the id {}; {advice}", quote(&id)),
+                    None => format!("prediction {} is a row of empty cells; {advice}", row + 1),
+                },
+            ),
         }
     }
 

@@ -52,6 +52,16 @@ impl<'a> Ids<'a> {
     }
 }
 
+/// Whether a source's id or index is a count of its rows in another order. Other files' plain
+/// counts then say more than their positions do.
+fn has_shuffled_count(source: &Source) -> bool {
+    let Some(table) = source.table() else { return false };
+    let is_key = |&column: &usize| source.id == Some(column) || table.name(column).is_some_and(is_index_name);
+    (0..table.columns.len()).filter(is_key).map(|column| table.numbers(column)).any(|numbers| {
+        !numbers.is_sorted() && numbers.iter().all(|&id| (0.0..=numbers.len() as f64).contains(&id))
+    })
+}
+
 impl Rows {
     /// Matches the rows of the `used` sources.
     pub fn align(sources: &[Source], used: &[usize]) -> Result<Self> {
@@ -65,25 +75,12 @@ impl Rows {
         };
         let has_words = keyed.iter().any(|ids| ids.table.is_wordy(ids.column));
         if has_words || keyed.iter().filter(|ids| is_index(ids)).all(|ids| ids.is_plain_count()) {
-            let is_permuted_count = |ids: &Ids<'_>| {
-                let numbers = ids.table.numbers(ids.column);
-                !numbers.is_sorted() && numbers.iter().all(|&id| (0.0..=numbers.len() as f64).contains(&id))
-            };
-            if !keyed.iter().any(is_permuted_count) {
+            if !used.iter().any(|&source| has_shuffled_count(&sources[source])) {
                 keyed.retain(|ids| !ids.is_plain_count());
             }
         }
-        let mut rows = Self { maps: vec![None; sources.len()], count: sources[used[0]].rows() };
         let Some(&odd) = keyed.iter().skip(1).find(|ids| !ids.same_as(keyed[0])) else {
-            return match used.iter().find(|&&source| sources[source].rows() != rows.count) {
-                None => Ok(rows),
-                Some(&source) => {
-                    let (found, first) = (sources[source].rows(), sources[used[0]].place(None, None));
-                    Err(sources[source]
-                        .place(None, None)
-                        .invalid(format!("{found} rows, but {first} has {}", rows.count)))
-                }
-            };
+            return Self::by_position(sources, used);
         };
         if let Some(&source) = used.iter().find(|&&source| keyed.iter().all(|ids| ids.source != source)) {
             let (first, odd) = (keyed[0].table.place(None, None), odd.table.place(None, None));
@@ -91,6 +88,7 @@ impl Rows {
                 format!("it has no ids, and its rows could follow {first} or {odd}, whose ids differ");
             return Err(sources[source].place(None, None).ambiguous(question, "an id column, or --id none"));
         }
+        let mut rows = Self { maps: vec![None; sources.len()], count: sources[used[0]].rows() };
         let mut positions = HashMap::with_capacity(rows.count);
         for ids in keyed {
             let mut map = Vec::new();
@@ -110,6 +108,39 @@ impl Rows {
         }
         rows.count = positions.len();
         Ok(rows)
+    }
+
+    /// A row of empty cells is a spreadsheet's spacing if an id, a label or another file's length
+    /// shows so. Otherwise it keeps its place, as a missing prediction.
+    fn by_position(sources: &[Source], used: &[usize]) -> Result<Self> {
+        let blanks = |source: usize| {
+            let own = &sources[source];
+            let table =
+                own.table().filter(|_| own.has_predictions && own.id.is_none() && own.claimed.is_empty());
+            table.map_or(Vec::new(), |table| {
+                table.blanks.iter().filter_map(|row| row.checked_sub(table.skipped)).collect()
+            })
+        };
+        let settled =
+            used.iter().find(|&&source| blanks(source).is_empty()).map(|&source| sources[source].rows());
+        let (mut maps, mut count) = (vec![None; sources.len()], None);
+        for &source in used {
+            let (mut found, blanks) = (sources[source].rows(), blanks(source));
+            if !blanks.is_empty() && settled != Some(found) {
+                let mut map = vec![None; found + blanks.len()];
+                (0..found).for_each(|row| {
+                    map[row + blanks.partition_point(|&blank| blank <= row)] = Some(row as u32)
+                });
+                (found, maps[source]) = (map.len(), Some(map));
+            }
+            let (expected, first) = (*count.get_or_insert(found), sources[used[0]].place(None, None));
+            if found != expected {
+                return Err(sources[source]
+                    .place(None, None)
+                    .invalid(format!("{found} rows, but {first} has {expected}")));
+            }
+        }
+        Ok(Self { maps, count: count.unwrap_or(0) })
     }
 
     pub fn count(&self) -> usize {

@@ -37,7 +37,12 @@ fn file_names(paths: &[PathBuf]) -> Vec<String> {
 }
 
 /// Opens the files of predictions. Their id columns are not chosen yet.
-pub fn open_inputs(paths: &[PathBuf], options: &ReadOptions, values: ValueKind) -> Result<Vec<Source>> {
+pub fn open_inputs(
+    paths: &[PathBuf],
+    options: &ReadOptions,
+    values: ValueKind,
+    classes: &[String],
+) -> Result<Vec<Source>> {
     let mut sources = Vec::new();
     for (path, file_name) in paths.iter().zip(file_names(paths)) {
         let sheets = format::open(path, options)?;
@@ -48,9 +53,8 @@ pub fn open_inputs(paths: &[PathBuf], options: &ReadOptions, values: ValueKind) 
             let sheet = match sheet {
                 Sheet::Array(array) if is_plain_block(&array, values) => Sheet::Array(array),
                 Sheet::Array(array) => Sheet::Table(array.to_table()?),
-                Sheet::Table(mut table) => {
-                    settle_header(&mut table, options.header, values).map(|()| Sheet::Table(table))?
-                }
+                Sheet::Table(mut table) => settle_header(&mut table, options.header, values, classes)
+                    .map(|()| Sheet::Table(table))?,
             };
             let name = own_name.filter(|_| arrays > 1).unwrap_or(file_name.clone());
             sources.push(Source { sheet, name, id: None, claimed: Vec::new(), has_predictions });
@@ -66,9 +70,7 @@ pub fn open_inputs(paths: &[PathBuf], options: &ReadOptions, values: ValueKind) 
 pub fn choose_ids(sources: &mut [Source], options: &ReadOptions, values: ValueKind) -> Result<()> {
     for source in sources.iter_mut().filter(|source| source.has_predictions) {
         source.id = source.table().and_then(|table| {
-            id_column(table, options.id.as_deref(), values == ValueKind::Probabilities, |column| {
-                !source.claimed.contains(&column)
-            })
+            id_column(table, options.id.as_deref(), values, |column| !source.claimed.contains(&column))
         });
     }
     match options
@@ -122,9 +124,11 @@ pub fn find(sources: &mut Vec<Source>, given: &str, role: &str, options: &ReadOp
             .name(column)
             .is_some_and(|name| words(name).iter().any(is_synonym) && !name.ends_with(char::is_numeric))
     };
-    let (asked, has_role) =
-        (options.id.as_deref(), role == "labels" || (0..table.columns.len()).any(is_role));
-    let id = id_column(&table, asked, has_role, |column| !is_role(column));
+    // Unless a name marks the column, distinct whole numbers could be the weights or groups themselves.
+    let is_marked = role == "labels" || (0..table.columns.len()).any(is_role);
+    let (asked, values) =
+        (options.id.as_deref(), if is_marked { ValueKind::Probabilities } else { ValueKind::Scores });
+    let id = id_column(&table, asked, values, |column| !is_role(column));
     let is_id_like = |column: usize| {
         Some(column) == id || (table.name(column).is_some_and(is_id_name) && !is_role(column))
     };

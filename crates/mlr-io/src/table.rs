@@ -78,6 +78,8 @@ pub struct Table {
     pub skipped: usize,
     /// Each stored row's line, for a text file.
     pub lines: Vec<u32>,
+    /// The stored rows before which a row of empty cells was left out.
+    pub blanks: Vec<usize>,
     /// Whether some row after the first is spelled in bare integers.
     pub has_integer_rows: bool,
 }

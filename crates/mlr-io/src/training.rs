@@ -49,7 +49,12 @@ impl Training {
     /// Reads and aligns the files.
     pub fn read(files: &TrainingFiles, options: &ReadOptions) -> Result<Self> {
         let values = options.values.unwrap_or_default();
-        let mut sources = side::open_inputs(&files.inputs, options, values)?;
+        let mut sources = side::open_inputs(
+            &files.inputs,
+            options,
+            values,
+            options.classes.as_deref().unwrap_or_default(),
+        )?;
         let labels = side::find(&mut sources, &files.labels, "labels", options)?;
         let mut find = |given: &Option<String>, role| {
             given.as_ref().map(|given| side::find(&mut sources, given, role, options)).transpose()
@@ -83,7 +88,14 @@ impl Training {
         let count = members.len();
         members.extend(soft.pop());
         let fixed = options.classes.as_ref().map(Names::given);
-        let classes = classes::align(&mut members, &sources, fixed, &distinct, options.positive.as_deref())?;
+        let classes = classes::align(
+            &mut members,
+            &sources,
+            fixed,
+            &distinct,
+            options.positive.as_deref(),
+            options.classes.is_some(),
+        )?;
         let soft = members.drain(count..).next();
         let sides = [Some(&labels), weights.as_ref(), groups.as_ref(), folds.as_ref()];
         let side_sources = sides.into_iter().flatten().map(|side| side.columns[0].0);

@@ -56,6 +56,16 @@ impl Model {
     }
 
     #[getter]
+    fn positive(&self) -> Option<usize> {
+        self.0.conventions().positive
+    }
+
+    #[getter]
+    fn has_names(&self) -> bool {
+        matches!(self.0.layout().classifiers(), Names::Given(_))
+    }
+
+    #[getter]
     fn classes(&self) -> Vec<String> {
         listed(self.0.layout().classes())
     }

@@ -188,3 +188,30 @@ def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
     ):
         exec(example, scope)
     assert scope["stack"].final_estimator_.status_ == "optimal"
+
+
+def test_wide_frames_are_matched_by_name_or_refused(problem):
+    X, y = problem
+    lone = {"a": X[0, :, 0], "b": X[1, :, 0]}
+    backwards = dict(reversed(lone.items()))
+    for model in MLRCombiner().fit(pd.DataFrame(lone), y == 0), MLRCombiner().fit(lone, y == 0):
+        for form in backwards, pd.DataFrame(backwards):
+            np.testing.assert_array_equal(model.predict_proba(form), model.predict_proba(lone))
+    frames = {name: pd.DataFrame(block) for name, block in zip("abc", X, strict=True)}
+    model = MLRCombiner().fit(frames, y)
+    wide = pd.concat(dict(reversed(frames.items())), axis=1)
+    np.testing.assert_array_equal(model.predict_proba(wide), model.predict_proba(X))
+    assert model.predict_proba({name: frame[:0] for name, frame in frames.items()}).shape == (0, 3)
+    with pytest.raises(ValueError, match="pass a dict"):
+        model.predict_proba(wide.set_axis(list("rstuvwxyz"), axis=1))
+    with pytest.raises(ValueError, match="different indexes"):
+        MLRCombiner().fit(frames, pd.Series(y)[::-1])
+
+
+def test_a_lone_column_follows_the_positive_class_in_the_file(problem, tmp_path):
+    X, y = problem
+    path, lone = tmp_path / "model.json", {"a": X[0, :, 0]}
+    model = MLRCombiner().fit(lone, y == 0)
+    model.save(path)
+    path.write_text(path.read_text().replace('"positive": null', '"positive": 0'))
+    np.testing.assert_allclose(load(path).predict_proba({"a": 1 - lone["a"]}), model.predict_proba(lone))

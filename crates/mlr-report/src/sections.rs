@@ -32,7 +32,7 @@ pub fn notices(notices: &[Notice]) -> Markup {
         }
         @if notices.len() > SHOWN {
             details {
-                summary { (notices.len() - SHOWN) " more notices" }
+                summary { "More notices: " (notices.len() - SHOWN) }
                 ul.notices { @for notice in &notices[SHOWN..] { li { (notice) } } }
             }
         }
@@ -64,7 +64,7 @@ pub fn scores(comparison: &Comparison) -> Result<Markup, Error> {
         (score_table("method", &comparison.methods))
         (score_table("classifier", shown))
         @if !rest.is_empty() {
-            details { summary { (rest.len()) " weaker classifiers" } (score_table("classifier", rest)) }
+            details { summary { "Weaker classifiers: " (rest.len()) } (score_table("classifier", rest)) }
         }
     })
 }
@@ -135,7 +135,7 @@ pub fn blend(model: &Model, drop_costs: &[Importance], is_refit: bool) -> Result
         h2 { "Weights" }
         p.hint {
             @if is_refit { "From here on, the page describes mlr fitted on all rows, since its parts can be read. " }
-            (unused) " of " (names.len()) " members have no weight of their own."
+            "Members with a weight of their own: " (names.len() - unused) " of " (names.len()) "."
         }
         (charts::rows(&weights, "weight", 640, f64::INFINITY)?)
         @if !costs.is_empty() {
@@ -146,7 +146,7 @@ pub fn blend(model: &Model, drop_costs: &[Importance], is_refit: bool) -> Result
         h2 { "Mixing matrices" }
         p.hint { "Each column is a class that the classifier says. It shows, in percent, the classes that this probability goes to. A plain diagonal means no correction." }
         (matrices(shown)?)
-        @if !rest.is_empty() { details { summary { (rest.len()) " lighter members" } (matrices(rest)?) } }
+        @if !rest.is_empty() { details { summary { "Lighter members: " (rest.len()) } (matrices(rest)?) } }
     })
 }
 

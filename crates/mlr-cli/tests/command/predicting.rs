@@ -82,3 +82,34 @@ fn a_closed_pipe_ends_quietly() {
     let output = command(scratch.0.path(), "predict m.json a.csv c.csv").stdout(writer).output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
 }
+
+#[test]
+fn a_row_of_empty_cells_keeps_its_place() {
+    let scratch = fitted();
+    scratch.write("new/a.csv", "cat,dog\n0.9,0.1\n,\n0.5,0.5\n0.2,0.8\n");
+    scratch.write("new/c.csv", "cat,dog\n0.9,0.1\n0.7,0.3\n,\n0.2,0.8\n");
+    assert!(
+        scratch.fail("predict m.json new/a.csv new/c.csv").contains("prediction 2 is a row of empty cells")
+    );
+    assert_eq!(
+        first_column(&scratch.succeed("predict m.json new/a.csv new/c.csv --missing mean")),
+        [0.1, 0.4, 0.5, 0.8]
+    );
+    assert_eq!(
+        first_column(&scratch.succeed("predict m.json new/a.csv new/c.csv --missing drop")),
+        [0.1, 0.8]
+    );
+}
+
+#[test]
+fn the_model_settles_what_a_short_file_cannot() {
+    let scratch = Scratch::new();
+    scratch.write("wide.csv", "a,b,y\n0.9,0.7,1\n0.2,0.1,0\n");
+    scratch.write("one.csv", "a,b\n0.3,0.7\n");
+    scratch.succeed("fit wide.csv --labels y --method mean --smoothing 0 -o m.json");
+    assert_eq!(first_column(&scratch.succeed("predict m.json one.csv")), [0.5]);
+    scratch.write("calls.csv", "cat\ncat\ndog\ndog\n");
+    scratch.write("new/calls.csv", "dog\ncat\n");
+    scratch.succeed("fit calls.csv --labels y.csv --values votes --smoothing 0 -o m.json");
+    assert_eq!(first_column(&scratch.succeed("predict m.json new/calls.csv")), [1.0, 0.0]);
+}

@@ -11,6 +11,9 @@ use std::ops::Range;
 
 /// An input below this counts as zero when deciding whether a class can be reached.
 const LEAST_INPUT: f64 = 1e-280;
+/// A term with less of the total weight is lost in the rounding of the mean. It is left out, since
+/// its optimal output is too small for any search to find.
+const LEAST_SHARE: f64 = 1e-17;
 /// An output below this has an infinite cost, so that no derivative overflows.
 const LEAST_OUTPUT: f64 = 1e-300;
 
@@ -57,6 +60,11 @@ impl<'a> CrossEntropy<'a> {
             .flat_map(|l| (0..shape.classes()).map(move |m| (l, m)))
             .filter(|&(l, m)| !feasible.is_pinned(l, m))
             .collect();
+        let (is_plain, least) =
+            (data.labels().is_some() && data.weights().is_none(), LEAST_SHARE * data.totals().sum);
+        let counts = |sample: usize, class: usize| {
+            is_plain || data.weight(sample) * data.target(sample).of(class) >= least
+        };
         let blocks = predictions.blocks();
         let reachable = |sample: usize, class: usize| {
             blocks.iter().any(|block| block.raw(sample, class) >= LEAST_INPUT)
@@ -68,9 +76,12 @@ impl<'a> CrossEntropy<'a> {
                 data.target(sample).for_each(|class, _| omitted |= !reachable(sample, class));
                 omitted && data.weight(sample) > 0.0
             };
-            (Terms::new(data, reachable), (0..data.samples()).filter(is_omitted).count())
+            (
+                Terms::new(data, |sample, class| counts(sample, class) && reachable(sample, class)),
+                (0..data.samples()).filter(is_omitted).count(),
+            )
         } else {
-            (Terms::new(data, |_, _| true), 0)
+            (Terms::new(data, counts), 0)
         };
         let scale = terms.class_weights.iter().sum::<f64>().recip();
         if !scale.is_finite() {

@@ -23,7 +23,7 @@ pub fn read(file: String, path: &Path) -> Result<Table> {
 fn read_columns(path: &Path) -> Result<(Vec<String>, Vec<Column>), ParquetError> {
     let reader = SerializedFileReader::new(std::fs::File::open(path)?)?;
     let metadata = reader.metadata().file_metadata();
-    let header: Vec<String> =
+    let mut header: Vec<String> =
         metadata.schema().get_fields().iter().map(|field| field.name().to_owned()).collect();
     let most_rows = MAX_CELLS / header.len().max(1);
     if metadata.num_rows() as u64 > most_rows as u64 {
@@ -46,6 +46,19 @@ fn read_columns(path: &Path) -> Result<(Vec<String>, Vec<Column>), ParquetError>
                 }
             }
         }
+    }
+    // Pandas keeps an evenly spaced index in the metadata, and any other as a column.
+    let pandas = metadata.key_value_metadata().into_iter().flatten().find(|pair| pair.key == "pandas");
+    let pandas: serde_json::Value =
+        pandas.and_then(|pair| serde_json::from_str(pair.value.as_ref()?).ok()).unwrap_or_default();
+    let index = &pandas["index_columns"][0];
+    if let (Some(start), Some(step), Some(first)) =
+        (index["start"].as_f64(), index["step"].as_f64(), columns.first())
+    {
+        columns.push(Column::of_numbers(
+            (0..first.numbers.len()).map(|row| start + step * row as f64).collect(),
+        ));
+        header.push(index["name"].as_str().unwrap_or_default().to_owned());
     }
     Ok((header, columns))
 }

@@ -13,6 +13,7 @@ const PIECE_BYTES: usize = 1 << 20;
 struct Piece {
     columns: Vec<Column>,
     lines: Vec<u32>,
+    blanks: Vec<usize>,
     has_integer_rows: bool,
     /// The line and cell count of a row that does not fit.
     ragged: Option<(u32, usize)>,
@@ -42,7 +43,7 @@ pub fn read(file: String, bytes: &[u8], options: &ReadOptions) -> Result<Table> 
     let pieces = parallel::map(pieces.into_iter().enumerate().collect(), 4 * text.len(), |(index, piece)| {
         (parse(piece, opening.dialect, &verbatim, index == 0), line_breaks(piece))
     });
-    let (mut lines, mut before) = (Vec::new(), line_breaks(&text[..opening.start]));
+    let (mut lines, mut blanks, mut before) = (Vec::new(), Vec::new(), line_breaks(&text[..opening.start]));
     for (piece, breaks) in &pieces {
         if let Some((line, cells)) = piece.ragged {
             let place =
@@ -52,6 +53,7 @@ pub fn read(file: String, bytes: &[u8], options: &ReadOptions) -> Result<Table> 
                 "the row has {cells} of {width} cells; if the delimiter is not {delimiter}, set --delimiter"
             )));
         }
+        blanks.extend(piece.blanks.iter().map(|row| lines.len() + row));
         lines.extend(piece.lines.iter().map(|line| before.saturating_add(*line)));
         before = before.saturating_add(*breaks);
     }
@@ -66,8 +68,9 @@ pub fn read(file: String, bytes: &[u8], options: &ReadOptions) -> Result<Table> 
     // A delimiter at the end of each line leaves a column of nothing.
     let is_blank = |column: &mut Column| (0..lines.len()).all(|row| column.text(row).trim().is_empty());
     while columns.len() > 1 && opening.header.is_none() && columns.pop_if(is_blank).is_some() {}
+    blanks.retain(|&row| row < lines.len() && opening.dialect.delimiter != crate::Delimiter::Space);
     let has_integer_rows = pieces.iter().any(|(piece, _)| piece.has_integer_rows);
-    Ok(Table { file, header: opening.header, columns, skipped: 0, lines, has_integer_rows })
+    Ok(Table { file, header: opening.header, columns, skipped: 0, lines, blanks, has_integer_rows })
 }
 
 fn count(text: &str, wanted: u8) -> usize {
@@ -99,10 +102,15 @@ fn split(mut text: &str, size: usize) -> Vec<&str> {
 
 fn parse(text: &str, dialect: Dialect, verbatim: &[bool], is_first_piece: bool) -> Piece {
     let columns = vec![Column::default(); verbatim.len()];
-    let mut piece = Piece { columns, lines: Vec::new(), has_integer_rows: false, ragged: None };
+    let mut piece =
+        Piece { columns, lines: Vec::new(), blanks: Vec::new(), has_integer_rows: false, ragged: None };
     let (mut reader, mut record) = (dialect.reader(text), csv::StringRecord::new());
     while reader.read_record(&mut record).unwrap_or(false) {
         if record.as_slice().trim_start().is_empty() {
+            // A line of spaces is only a blank line.
+            piece
+                .blanks
+                .extend((record.len() > 1 || record.as_slice().is_empty()).then_some(piece.lines.len()));
             continue;
         }
         // The reader's position is before any blank lines that it skipped.

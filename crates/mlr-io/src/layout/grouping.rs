@@ -19,6 +19,8 @@ pub struct Hints {
     pub names: Vec<String>,
     /// Whether `names` is the whole list of classes.
     pub is_complete: bool,
+    /// The model's classifiers, if there is a model.
+    pub classifiers: Vec<String>,
     pub values: ValueKind,
     /// Whether this table is the only input, and so may hold one column a classifier.
     pub is_only_input: bool,
@@ -87,6 +89,19 @@ pub fn group_columns(table: &Table, free: &[usize], hints: &Hints) -> Result<Gro
     };
     let likely: Vec<usize> =
         numeric.iter().copied().filter(|&column| !is_bookkeeping(column) && is_possible(column)).collect();
+    let is_classifier = |&column: &usize| {
+        table.name(column).is_some_and(|name| {
+            hints.classifiers.iter().any(|own| own == name) && !hints.names.iter().any(|class| class == name)
+        })
+    };
+    if hints.names.len() == 2
+        && hints.is_only_input
+        && is_probabilities
+        && likely.len() > 1
+        && likely.iter().all(is_classifier)
+    {
+        return Ok(Grouping::Binary(likely));
+    }
     let grids: Vec<Grid> =
         column_sets(table, &likely, &numeric).iter().flat_map(|set| grids(table, set, hints)).collect();
     let explained = grids.iter().filter(|grid| grid.explains(hints));
@@ -154,6 +169,7 @@ fn column_sets(table: &Table, likely: &[usize], numeric: &[usize]) -> Vec<Vec<us
     let keep = |test: &dyn Fn(usize) -> bool| likely.iter().copied().filter(|&column| test(column)).collect();
     let name = |column| table.name(column).unwrap_or_default();
     let mut sets = vec![likely.to_vec(), numeric.to_vec(), keep(&|column| table.has_fractions(column))];
+    sets.push(keep(&|column| !table.numbers(column).iter().any(|value| value.abs() > 1.5)));
     if table.header.is_some() && likely.len() <= 10_000 {
         // Other numbers may stand beside columns that share a prefix, or beside a wide table's.
         let lead = |column| boundaries(name(column)).next().map(|end| &name(column)[..end]);

@@ -2,6 +2,7 @@
 
 use super::words::{is_bookkeeping_name, is_id_name, is_index_name};
 use crate::table::Table;
+use mlr_core::ValueKind;
 use std::collections::HashSet;
 
 /// The id column: the one asked for, or else one that is named like an id, a column of distinct
@@ -10,7 +11,7 @@ use std::collections::HashSet;
 pub fn id_column(
     table: &Table,
     asked: Option<&str>,
-    counts_are_ids: bool,
+    values: ValueKind,
     is_free: impl Fn(usize) -> bool,
 ) -> Option<usize> {
     if let Some(name) = asked {
@@ -30,12 +31,14 @@ pub fn id_column(
             && !(table.has_fractions(column) && is_probability(column))
     };
     let named: Vec<usize> = free.iter().copied().filter(is_named).collect();
+    // A few votes, or a few cells with no name, are often distinct by chance.
+    let least_rows = if values == ValueKind::Votes { 30 } else { 3 * usize::from(table.header.is_none()) };
     let is_key = |&column: &usize| {
-        let is_counter = (counts_are_ids || (table.header.is_none() && column == 0))
+        let is_counter = (values == ValueKind::Probabilities || (table.header.is_none() && column == 0))
             && !table.has_fractions(column)
             && !is_probability(column);
         (table.is_wordy(column) || is_counter)
-            && table.rows() > 2
+            && table.rows() >= least_rows
             && !table.name(column).is_some_and(is_bookkeeping_name)
             && is_distinct(column)
     };

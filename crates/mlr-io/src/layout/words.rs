@@ -28,7 +28,6 @@ pub fn is_bookkeeping_name(name: &str) -> bool {
         "kfold",
         "label",
         "labels",
-        "obs",
         "pred",
         "predict",
         "predicted",

@@ -58,3 +58,13 @@ fn two_plausible_readings_name_the_flag() {
     );
     assert!(read(&[("a.csv", &"0,1\n1,0\n0,1"), ("y", &"0\n1")], "y").unwrap_err().contains("--header"));
 }
+
+#[test]
+fn an_index_or_an_order_that_cannot_be_followed_is_refused() {
+    let shuffled = ",id,ant,bee,cow\n1,b,0.5,0.25,0.25\n0,a,0.25,0.5,0.25";
+    assert!(read(&[("a.csv", &shuffled), ("y", &",label\n0,ant\n1,bee")], "y").is_err());
+    assert!(read(&[("a.csv", &"1,0\n0.75,0.25"), ("y", &"0")], "y").unwrap_err().contains("--header"));
+    let files: [(&str, &dyn AsRef<[u8]>); 3] =
+        [("a", &"spam,ham\n0.75,0.25"), ("b", &"p0,p1\n0.25,0.75"), ("y", &"spam")];
+    assert!(read(&files, "y").unwrap_err().contains("--classes"));
+}

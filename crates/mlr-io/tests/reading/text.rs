@@ -41,6 +41,7 @@ fn class_columns_are_found_among_others() {
         ("P(ant),P(bee),P(cow),confidence,y\n", "{a0},{a1},{a2},0.9,{name}", "y"),
         ("ant_prob,bee_prob,cow_prob,y\n", "{a0},{a1},{a2},{name}", "y"),
         ("age,prob_ant,prob_bee,prob_cow,churned,y\n", "3#.5,{a0},{a1},{a2},1,{name}", "y"),
+        ("time,ant,bee,cow,y\n", "10#.5,{a0},{a1},{a2},{name}", "y"),
         ("id,label,target,y\n", "{a0},{a1},{a2},{y}", "y"),
         ("\"V1\" \"V2\" \"V3\" \"y\"\n", "\"#\" {a0} {a1} {a2} {y}", "y"),
         ("# ant bee cow y\n", "{a0} {a1} {a2} {y}.000e+00", "y"),
@@ -148,6 +149,8 @@ fn a_lone_column_belongs_to_the_class_that_is_shown() {
         ("0", "1\n0", None, 0.75),
         ("model_0", "1\n0", None, 0.75),
         ("prob_0", "1\n0", None, 0.25),
+        ("prob_0.0", "1\n0", None, 0.25),
+        ("p_false", "1\n0", None, 0.25),
         ("", "False\nTrue", None, 0.25),
         ("p_spam", "ham\nspam", None, 0.25),
         ("p_not_spam", "not spam\nspam", None, 0.75),
@@ -155,7 +158,9 @@ fn a_lone_column_belongs_to_the_class_that_is_shown() {
     ] {
         assert_eq!(first(header, labels, positive), Ok(expected), "{header}");
     }
-    for (header, labels) in [("score", "ham\nspam"), ("not_spam", "ham\nspam"), ("score", "1\n2")] {
+    for (header, labels) in
+        [("score", "ham\nspam"), ("not_spam", "ham\nspam"), ("score", "1\n2"), (".pred_0", "1\n0")]
+    {
         assert!(first(header, labels, None).unwrap_err().contains("--positive"));
     }
     let wide =

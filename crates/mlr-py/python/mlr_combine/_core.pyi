@@ -9,6 +9,8 @@ from ._inputs import Inputs, Options, Targets
 class Model:
     method: str
     values: str
+    positive: int | None
+    has_names: bool
     classes: list[str]
     classifiers: list[str]
     members: list[str]

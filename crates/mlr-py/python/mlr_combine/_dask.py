@@ -97,7 +97,7 @@ def fit(
 
 
 def _predict(rows: Array, model: _core.Model, classes: Array, names: Any, paired: bool) -> Array:
-    inputs = inputs_of(rows, classes, paired)
+    inputs = inputs_of(rows, classes, paired, model.positive)
     return model.predict(inputs._replace(classifiers=names or inputs.classifiers))
 
 

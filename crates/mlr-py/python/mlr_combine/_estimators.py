@@ -10,7 +10,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from . import _core, _dask
-from ._inputs import Array, Options, Probabilities, blocks_of, inputs_of, training_data
+from ._inputs import (
+    Array,
+    Options,
+    Probabilities,
+    blocks_of,
+    by_classifier,
+    column_names,
+    inputs_of,
+    training_data,
+)
 
 Self = TypeVar("Self", bound="_Combiner")
 
@@ -46,8 +55,10 @@ class _Combiner(ClassifierMixin, BaseEstimator):
             model, notices = _core.fit(inputs, targets, options)
         self.classes_, self.model_, self.notices_ = classes, model, notices
         for name in "n_features_in_", "feature_names_in_":
-            vars(self).pop(name, None)
-        if len(shape := getattr(X, "shape", ())) == 2:
+            if hasattr(self, name):
+                delattr(self, name)
+        shape: tuple[int, ...] = getattr(X, "shape", ())
+        if len(shape) == 2:
             self.n_features_in_: int = shape[1]
             if hasattr(X, "columns"):
                 self.feature_names_in_ = np.asarray(X.columns, dtype=object)
@@ -61,15 +72,20 @@ class _Combiner(ClassifierMixin, BaseEstimator):
         model = self._model()
         if _dask.is_lazy(X):
             return _dask.predict(X, model, self.classes_)  # type: ignore[no-any-return]
-        paired = None
-        if blocks_of(X) is None and np.ndim(X) == 2:  # type: ignore[arg-type]
-            X = self._in_training_order(X)
-            paired = np.shape(X)[1] != len(model.classifiers)  # type: ignore[arg-type]
-        return model.predict(inputs_of(X, self.classes_, paired))
+        given: Any = by_classifier(X, False)
+        if hasattr(self, "feature_names_in_"):
+            given = self._in_training_order(given)
+        if model.has_names and (columns := column_names(given)):
+            if len(self.classes_) != 2 or not set(map(str, columns)) & set(model.classifiers):
+                raise ValueError("the columns of X do not name classifiers; pass a dict of data frames")
+            given = by_classifier(given, True)
+        is_matrix = blocks_of(given) is None and np.ndim(given) == 2
+        paired = np.shape(given)[1] != len(model.classifiers) if is_matrix else None
+        return model.predict(inputs_of(given, self.classes_, paired, model.positive))
 
     def _in_training_order(self, X: Any) -> Any:
-        names = getattr(self, "feature_names_in_", None)
-        if names is None or not hasattr(X, "columns") or list(X.columns) == list(names):
+        names = self.feature_names_in_
+        if not hasattr(X, "columns") or list(X.columns) == list(names):
             return X
         if missing := [name for name in names if name not in X.columns]:
             raise ValueError(f"X lacks the columns {missing}")
@@ -80,7 +96,7 @@ class _Combiner(ClassifierMixin, BaseEstimator):
         best = self.predict_proba(X).argmax(axis=1)
         if _dask.is_lazy(best):
             return best.map_blocks(self.classes_.take, dtype=self.classes_.dtype)  # type: ignore[no-any-return]
-        return self.classes_.take(best)
+        return np.asarray(self.classes_.take(best))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, which `mlr-combine` and the Rust library also read."""

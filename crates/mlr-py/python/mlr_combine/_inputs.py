@@ -51,7 +51,7 @@ def floats(values: Any) -> Array:
     if hasattr(values, "toarray") or np.iscomplexobj(values):
         raise ValueError("probabilities must be dense and real")
     array = np.asarray(values)
-    return np.require(array, np.float32 if array.dtype == np.float32 else np.float64, "CA")
+    return np.require(array, np.float32 if array.dtype == np.float32 else np.float64, ["C", "A"])
 
 
 def blocks_of(X: Probabilities) -> list[Any] | None:
@@ -76,7 +76,7 @@ def factorise(values: ArrayLike, what: str) -> tuple[Array, Array]:
     if array.dtype.kind == "i" and array.size and 0 <= array.min() and array.max() < 65_536:
         present = np.bincount(array) > 0
         codes = array if present.all() else (np.cumsum(present) - 1)[array]
-        return np.flatnonzero(present).astype(array.dtype), np.require(codes, np.int64, "CA")
+        return np.flatnonzero(present).astype(array.dtype), np.require(codes, np.int64, ["C", "A"])
     try:
         distinct, codes = np.unique(array, return_inverse=True)
     except TypeError as error:
@@ -103,16 +103,19 @@ def choose_classes(X: Probabilities, labels: Array) -> Array:
     )
 
 
-def inputs_of(X: Probabilities, classes: Array, paired: bool | None = None) -> Inputs:
+def inputs_of(
+    X: Probabilities, classes: Array, paired: bool | None = None, positive: int | None = None
+) -> Inputs:
     """X with its columns in the order of `classes`.
 
     `paired` says whether a two-class matrix has two columns a classifier. By default its sums tell.
+    A lone column is the class at `positive`, or else the second.
     """
     names = names_of(classes)
     named = len(names) if names == [str(position) for position in range(len(names))] else names
     if (blocks := blocks_of(X)) is not None:
         check_one_index(blocks)
-        arrays = [block_of(block, names) for block in blocks]
+        arrays = [block_of(block, names, positive) for block in blocks]
         return Inputs(arrays, [str(key) for key in X] if isinstance(X, Mapping) else len(arrays), named)
     array = floats(X)
     if array.ndim == 3:
@@ -120,23 +123,31 @@ def inputs_of(X: Probabilities, classes: Array, paired: bool | None = None) -> I
     if array.ndim != 2:
         raise ValueError(f"X must be P×N×Q, N×PQ, a list or a dict, but it has the shape {array.shape}")
     if len(names) == 2 and not (_core.holds_pairs(array) if paired is None else paired):
-        array = with_complements(array)
+        array = with_complements(array, positive)
     if len(names) > 1 and array.shape[1] % len(names):
         problem = f"X has {array.shape[1]} columns, which is no multiple of {len(names)} classes"
         raise ValueError(f"{problem}; if y lacks a class, list them all with classes=")
     return Inputs([array], array.shape[1] // max(len(names), 1), named)
 
 
-def with_complements(positive: Array) -> Array:
-    """Two columns for each column of probabilities of the second class."""
-    positive = positive.astype(np.float64, copy=False)
-    return np.stack([1 - positive, positive], axis=-1).reshape(len(positive), 2 * positive.shape[1])
+def with_complements(lone: Array, positive: int | None) -> Array:
+    """Two columns for each column of probabilities of one class."""
+    lone = lone.astype(np.float64, copy=False)
+    pair = [lone, 1 - lone] if positive == 0 else [1 - lone, lone]
+    return np.stack(pair, axis=-1).reshape(len(lone), 2 * lone.shape[1])
 
 
-def block_of(block: Any, classes: list[str]) -> Array:
+def by_classifier(X: Any, are_lone_columns: bool) -> Any:
+    """A wide data frame as a dict, if its columns say which classifier they belong to."""
+    if getattr(getattr(X, "columns", None), "nlevels", 1) == 2:
+        return {name: X[name] for name in X.columns.unique(0)}
+    return {name: X[name] for name in X.columns} if are_lone_columns and column_names(X) else X
+
+
+def block_of(block: Any, classes: list[str], positive: int | None = None) -> Array:
     array, columns = floats(block), column_names(block)
     if array.ndim == 1 and len(classes) == 2:
-        return with_complements(array[:, None])
+        return with_complements(array[:, None], positive)
     if array.ndim != 2:
         raise ValueError(f"each classifier's probabilities must be N×Q, not {array.shape}")
     if columns is None or len(columns) != len(classes) or names_of(columns) == classes:
@@ -167,6 +178,13 @@ def training_data(
     paired: bool | None = None,
 ) -> tuple[Array, Inputs, Targets]:
     """The classes, and the arrays that a fit takes. A two-dimensional y holds soft targets."""
+    X = by_classifier(X, False)
+    labelled: Any = y
+    if hasattr(y, "reindex"):
+        frames: list[Any] = [table for table in blocks_of(X) or [X] if hasattr(table, "reindex")]
+        # The same rows in another order cannot be meant by position.
+        if frames and len(labelled.index.symmetric_difference(frames[0].index)) == 0:
+            check_one_index([frames[0], y])
     given, truth = None if classes is None else np.asarray(classes), np.asarray(y)
     if truth.ndim == 2 and truth.shape[1] > 1:
         columns = column_names(y)
@@ -180,6 +198,8 @@ def training_data(
         # Columns that spell the labels another way, such as "1" for 1, give way to the labels.
         if given is None and len(distinct) == len(found) and found.dtype.kind != distinct.dtype.kind:
             found, truth = distinct, codes
-    weights = None if sample_weight is None else np.require(sample_weight, np.float64, "CA").ravel()
+    if len(found) == 2 and column_names(X):
+        X = by_classifier(X, not _core.holds_pairs(floats(X)))
+    weights = None if sample_weight is None else np.require(sample_weight, np.float64, ["C", "A"]).ravel()
     grouped = None if groups is None else factorise(groups, "groups")[1].astype(np.uint32)
     return found, inputs_of(X, found, paired), Targets(truth, weights, grouped)

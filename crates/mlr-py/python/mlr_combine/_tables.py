@@ -58,7 +58,7 @@ def compare(
     split = (
         max(int(folds), 0) if isinstance(folds, int | np.integer) else factorise(folds, "folds")[1].tolist()
     )
-    chosen = None if methods is None else list(methods)
+    chosen = None if methods is None else [methods] if isinstance(methods, str) else list(methods)
     text, report = _core.compare(inputs, targets, Options(**parameters), chosen, split)
     result = json.loads(text)
     table = Comparison(

@@ -41,7 +41,7 @@ pub struct Interval {
     pub low: f64,
     /// The interval's upper end.
     pub high: f64,
-    /// Whether the interval holds zero.
+    /// Whether the interval holds zero, to four decimals.
     pub is_noise: bool,
 }
 
@@ -237,7 +237,7 @@ fn difference(ours: &[[f64; 3]], theirs: &[[f64; 3]]) -> Difference {
         let mean = values.remove(0);
         values.sort_by(f64::total_cmp);
         let (low, high) = (values[RESAMPLES / 40], values[RESAMPLES - 1 - RESAMPLES / 40]);
-        Interval { mean, low, high, is_noise: low <= 1e-12 && high >= -1e-12 }
+        Interval { mean, low, high, is_noise: low < 5e-5 && high > -5e-5 }
     });
     Difference { log_loss, accuracy, brier }
 }
