@@ -74,10 +74,9 @@ impl Rows {
             ids.table.name(ids.column).is_some_and(is_index_name) && !ids.table.is_wordy(ids.column)
         };
         let has_words = keyed.iter().any(|ids| ids.table.is_wordy(ids.column));
-        if has_words || keyed.iter().filter(|ids| is_index(ids)).all(|ids| ids.is_plain_count()) {
-            if !used.iter().any(|&source| has_shuffled_count(&sources[source])) {
-                keyed.retain(|ids| !ids.is_plain_count());
-            }
+        let are_plain = keyed.iter().filter(|ids| is_index(ids)).all(|ids| ids.is_plain_count());
+        if (has_words || are_plain) && !used.iter().any(|&source| has_shuffled_count(&sources[source])) {
+            keyed.retain(|ids| !ids.is_plain_count());
         }
         let Some(&odd) = keyed.iter().skip(1).find(|ids| !ids.same_as(keyed[0])) else {
             return Self::by_position(sources, used);
