@@ -45,6 +45,16 @@ impl Model {
         Ok(self)
     }
 
+    /// The same model without the uniform mass of a linear or two-step rule.
+    pub fn without_smoothing(mut self) -> Result<Self> {
+        match &mut self.file.rule {
+            Rule::Linear(mixture) => *mixture = mixture.clone().with_smoothing(0.0)?,
+            Rule::TwoStep(rule) => rule.smoothing = 0.0,
+            _ => {}
+        }
+        Ok(self)
+    }
+
     fn untempered(&self) -> &Rule {
         match &self.file.rule {
             Rule::Tempered { inner, .. } => inner,

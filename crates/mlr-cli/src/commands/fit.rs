@@ -95,10 +95,12 @@ impl Fit {
 
         if self.json {
             let mut fields = summary::as_json(&model);
-            if model.record().is_none() {
+            if model.record().is_none() && !is_interrupted {
+                let bare = model.clone().without_smoothing()?;
+                let scores = Scores::streamed(&data, |chunk, outputs| bare.predict_into(chunk, outputs))?;
                 fields.extend([
                     ("loss".into(), json!(recipe.loss)),
-                    ("objective".into(), json!(losses.as_ref().map(|losses| losses.model))),
+                    ("objective".into(), json!(scores.loss(recipe.loss))),
                 ]);
             }
             let more = [

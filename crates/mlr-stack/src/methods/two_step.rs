@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TwoStep {
-    smoothing: f64,
+    pub smoothing: f64,
     /// Class, classifier, output and value.
     coefficients: Vec<(usize, usize, usize, f64)>,
 }
