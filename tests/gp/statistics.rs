@@ -1,7 +1,8 @@
 //! The quadratic cost from statistics that were gathered in pieces.
 
-use crate::{assert_close, solve};
-use mlr::{FeasibleSet, Layout, Loss, Problem, Statistics};
+use crate::{assert_close, outputs, solve};
+use mlr::cost::Quadratic;
+use mlr::{Coefficients, Dataset, FeasibleSet, Layout, Loss, Problem, Statistics};
 use mlr_bench::Family;
 
 #[test]
@@ -42,4 +43,38 @@ fn other_names_and_damaged_bytes_are_refused() {
         Problem::from_statistics(named(["x", "y"]), FeasibleSet::full(named(["x", "y"]).layout().shape()))
             .is_err()
     );
+}
+
+#[test]
+fn the_rows_give_the_same_cost_as_their_statistics() {
+    let shapes = [(1, 2, 2), (100, 700, 3), (777, 9, 7), (300, 4, 70)];
+    for (seed, (samples, classifiers, classes)) in (0..).zip(shapes) {
+        let arrays = Family::Confused.generate(samples, classifiers, classes, seed).unwrap();
+        let teacher = Family::Weak.generate(samples, 1, classes, seed).unwrap().probabilities;
+        let targets: Vec<f64> = teacher.into_iter().map(f64::from).collect();
+        let hard = arrays.dataset().unwrap();
+        let soft = Dataset::with_soft_targets(hard.predictions().clone(), &targets).unwrap();
+        let weights: Vec<f64> = (1..=samples).map(|row| (row % 5) as f64).collect();
+        for data in [hard, soft.weighted(weights).unwrap()] {
+            let costs =
+                [Quadratic::from_rows(&data), Statistics::of(&data).and_then(Quadratic::from_statistics)];
+            let [rows, gram] = costs.map(|cost| {
+                Problem::with_cost(&data, cost.unwrap(), FeasibleSet::full(data.shape())).unwrap()
+            });
+            let v = solve(&rows).coefficients;
+            assert!(gram.certify(&v).unwrap().gap <= 1e-9);
+
+            let mut expected = 0.0;
+            for (sample, output) in outputs(&data, &v).chunks(classes).enumerate() {
+                let squares = output.iter().enumerate().map(|(k, g)| (g - data.target(sample).of(k)).powi(2));
+                expected += 0.5 * squares.sum::<f64>() * data.weight(sample) / data.totals().sum;
+            }
+            let [first, second] = [rows, gram].map(|problem| {
+                let mut gradient = Coefficients::zeros(data.shape());
+                assert_close(&[problem.evaluate(&v, &mut gradient).unwrap().objective], &[expected], 1e-13);
+                gradient
+            });
+            assert_close(first.as_slice(), second.as_slice(), 1e-13);
+        }
+    }
 }

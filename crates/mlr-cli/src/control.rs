@@ -1,8 +1,9 @@
 //! Keeps a long fit within its memory, and lets the user end it.
 
 use anyhow::{Result, ensure};
+use mlr::cost::Quadratic;
 use mlr::stack::{Method, Recipe};
-use mlr::{Dataset, Loss};
+use mlr::{Dataset, Loss, Problem, Statistics};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -23,11 +24,15 @@ pub fn catch_interrupt() -> Result<Arc<AtomicBool>> {
 
 /// Refuses a fit that needs more memory than the machine, its container or the process has.
 pub fn check_memory(recipe: &Recipe<'_>, data: &Dataset<'_>) -> Result<()> {
-    let uses_gram = recipe.method == Method::TwoStep
-        || (recipe.loss == Loss::Quadratic
-            && matches!(recipe.method, Method::Mlr | Method::Pool | Method::Greedy));
-    let bytes =
-        mlr::Problem::memory_estimate(data, if uses_gram { Loss::Quadratic } else { Loss::CrossEntropy });
+    let is_quadratic = recipe.loss == Loss::Quadratic
+        && matches!(recipe.method, Method::Mlr | Method::Pool | Method::Greedy | Method::BestSingle);
+    let uses_gram = recipe.method == Method::TwoStep || (is_quadratic && !Quadratic::prefers_rows(data));
+    let bytes = match uses_gram {
+        true => Statistics::memory_estimate(data),
+        false => {
+            Problem::memory_estimate(data, if is_quadratic { Loss::Quadratic } else { Loss::CrossEntropy })
+        }
+    };
     if bytes < 1 << 26 {
         return Ok(());
     }

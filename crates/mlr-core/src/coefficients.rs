@@ -64,6 +64,15 @@ impl Coefficients {
         self.values.chunks_exact_mut(self.shape.columns())
     }
 
+    /// The matrix whose columns are the paper's v_k.
+    pub(crate) fn as_matrix_mut(&mut self) -> faer::MatMut<'_, f64> {
+        faer::MatMut::from_column_major_slice_mut(
+            &mut self.values,
+            self.shape.columns(),
+            self.shape.classes(),
+        )
+    }
+
     /// The Q values that lead from one classifier to one class.
     pub fn outputs(&self, class: usize, classifier: usize) -> &[f64] {
         &self.values[self.offset(Entry { class, classifier, output: 0 })..][..self.shape.classes()]

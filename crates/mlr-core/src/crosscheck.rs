@@ -73,11 +73,9 @@ pub fn determined_distance(problem: &Problem<'_>, a: &Coefficients, b: &Coeffici
     let mut square = 0.0;
     match problem.form() {
         Form::Quadratic(cost) => {
-            let rows: Vec<&[f64]> = difference.rows().collect();
-            for (entry, value) in difference.non_zeros() {
-                square += value
-                    * dot(rows[entry.class], cost.gram_column(shape.column(entry.classifier, entry.output)));
-            }
+            let mut product = Coefficients::zeros(shape);
+            cost.multiply(&difference, &mut product);
+            square = dot(product.as_slice(), difference.as_slice());
         }
         Form::CrossEntropy(cost) => {
             let (rows, mut features): (Vec<&[f64]>, _) =

@@ -46,7 +46,7 @@ impl<'a> Problem<'a> {
     /// A model with the caller's choice of pinned columns.
     pub fn over(data: &'a Dataset<'a>, loss: Loss, feasible: FeasibleSet) -> Result<Self> {
         match loss {
-            Loss::Quadratic => Self::from_statistics(Statistics::of(data)?, feasible),
+            Loss::Quadratic => Self::from_rows(data, feasible, |_| Quadratic::of(data)),
             Loss::CrossEntropy => {
                 Self::from_rows(data, feasible, |feasible| CrossEntropy::new(data, feasible))
             }
@@ -66,7 +66,7 @@ impl<'a> Problem<'a> {
             columns: cross.column_sums().iter().map(|&sum| sum > 0.0).collect(),
         };
         let (layout, samples) = (statistics.layout().clone(), statistics.totals().effective_samples());
-        Self::assemble(layout, samples, &seen, feasible, |_| Quadratic::new(statistics))
+        Self::assemble(layout, samples, &seen, feasible, |_| Quadratic::from_statistics(statistics))
     }
 
     fn from_rows<C: Cost + 'a>(
@@ -98,13 +98,12 @@ impl<'a> Problem<'a> {
     /// About how many bytes a fit with `gp` takes beyond its input, when the optimum is sparse.
     pub fn memory_estimate(data: &Dataset<'_>, loss: Loss) -> u64 {
         let (shape, samples) = (data.shape(), data.samples() as u64);
-        let (coefficients, columns) = (shape.coefficients() as u64, shape.columns() as u64);
+        let coefficients = shape.coefficients() as u64;
         match loss {
-            Loss::Quadratic => {
-                let is_reduced = shape.classes() <= crate::kernels::rows::NARROW || data.labels().is_none();
-                let reduced = if is_reduced { columns - shape.classifiers() as u64 } else { 0 };
-                8 * (3 * coefficients + columns * (columns + 1_024) + reduced * reduced)
+            Loss::Quadratic if Quadratic::prefers_rows(data) => {
+                24 * coefficients + 8 * samples * (shape.classes() as u64 + 2)
             }
+            Loss::Quadratic => Statistics::memory_estimate(data),
             Loss::CrossEntropy if data.labels().is_some() => 16 * coefficients + 8 * samples,
             Loss::CrossEntropy => 16 * coefficients + 24 * samples * shape.classes() as u64,
         }

@@ -148,12 +148,13 @@ impl<'a> Builder<'a> {
             .collect()
     }
 
-    fn add_quadratic(&mut self, cost: &Quadratic) -> f64 {
+    fn add_quadratic(&mut self, cost: &Quadratic<'_>) -> f64 {
         self.variables.iter().for_each(|&(entry, variable)| self.linear[variable] -= cost.linear()[entry]);
-        for own in self.by_class() {
-            for &(right_column, right) in &own {
-                for &(left_column, left) in own.iter().filter(|(_, left)| *left <= right) {
-                    self.hessian.add(left, right, cost.gram()[(left_column, right_column)]);
+        let entries: Vec<Entry> = self.variables.iter().map(|&(entry, _)| entry).collect();
+        for ((first, curvatures), &(_, right)) in cost.hessian(&entries).columns().zip(&self.variables) {
+            for (&curvature, &(_, left)) in curvatures.iter().zip(&self.variables[first..]) {
+                if left <= right {
+                    self.hessian.add(left, right, curvature);
                 }
             }
         }

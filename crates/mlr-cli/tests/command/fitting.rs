@@ -132,11 +132,22 @@ mod limits {
     fn a_problem_too_large_for_memory_is_refused_with_the_estimate() {
         let scratch = Scratch::new();
         scratch.generate(&Family::Strong.generate(20, 10_000, 2, 0).unwrap());
-        let output = with_limit(&scratch, "-d 500000", "fit p.npy --labels y.txt --loss quadratic");
+        let output = with_limit(&scratch, "-d 500000", "fit p.npy --labels y.txt --method two-step");
         assert!(
             output.status.code() == Some(1)
                 && String::from_utf8_lossy(&output.stderr).contains("about 4.16 GB")
         );
+    }
+
+    #[test]
+    fn ten_thousand_classifiers_on_few_rows_need_no_gram_matrix() {
+        let scratch = Scratch::new();
+        scratch.generate(&Family::Weak.generate(100, 10_000, 3, 0).unwrap());
+        for method in ["mlr", "pool", "greedy", "best-single"] {
+            let arguments = format!("fit p.npy --labels y.txt --loss quadratic --method {method}");
+            let output = with_limit(&scratch, "-d 200000", &arguments);
+            assert!(output.status.success() && output.stderr.is_empty(), "{method}: {output:?}");
+        }
     }
 
     #[test]

@@ -1,11 +1,11 @@
 //! The cross-entropy cost, `J(v) = −Σ_i w_i Σ_k y_ik ln g_k(x_i) / Σ_i w_i`.
 
 use super::entropy_restriction::EntropyRestriction;
-use super::hessian::class_spans;
+use super::sparse::Sparse;
 use super::terms::{Run, Terms};
 use super::{Cost, Form, Restriction};
 use crate::kernels::rows::NARROW;
-use crate::kernels::{Lanes, add, column_dots, combine_columns, flat, ln, parallel, vectorised};
+use crate::kernels::{Lanes, add, column_dots, combine_columns, flat, grown, ln, parallel, vectorised};
 use crate::{Coefficients, Dataset, Entry, Error, FeasibleSet, Predictions, Result};
 use std::ops::Range;
 
@@ -34,20 +34,6 @@ pub struct CrossEntropy<'a> {
 struct Scratch {
     tile: Vec<Lanes>,
     outputs: Vec<Lanes>,
-}
-
-/// The non-zeros of a point, by class.
-struct Sparse {
-    entries: Vec<Entry>,
-    values: Vec<f64>,
-    spans: Vec<Range<usize>>,
-}
-
-impl Sparse {
-    fn new(v: &Coefficients) -> Self {
-        let (entries, values): (Vec<_>, _) = v.non_zeros().into_iter().unzip();
-        Self { spans: class_spans(&entries, v.shape().classes()), entries, values }
-    }
 }
 
 impl<'a> CrossEntropy<'a> {
@@ -120,11 +106,11 @@ impl<'a> CrossEntropy<'a> {
 
     /// Puts g(x) at the run's class in `scratch.outputs`.
     fn outputs(&self, v: &Sparse, run: &Run, scratch: &mut Scratch) {
-        let (span, height) = (v.spans[run.class].clone(), run.groups.len());
-        let tile = grown(&mut scratch.tile, span.len() * height);
-        self.terms.load(self.predictions, run, &v.entries[span.clone()], tile);
+        let ((entries, values), height) = (v.of_class(run.class), run.groups.len());
+        let tile = grown(&mut scratch.tile, entries.len() * height);
+        self.predictions.load_entries(entries, self.terms.rows(run), tile);
         scratch.outputs.resize(height, Lanes::ZERO);
-        combine_columns(tile, &v.values[span], &mut scratch.outputs);
+        combine_columns(tile, values, &mut scratch.outputs);
     }
 
     /// Returns a run's cost, and puts its derivatives with respect to the outputs in `slopes`.
@@ -202,7 +188,7 @@ impl Cost for CrossEntropy<'_> {
     /// Each term that is far below that gets a little mass on one entry, so the point stays sparse.
     fn prepare_start(&self, v: &mut Coefficients, feasible: &FeasibleSet) -> Result<()> {
         let (sparse, weights, classes) = (Sparse::new(v), v.weights(), v.shape().classes() as f64);
-        let work = self.terms.padded_count() * sparse.entries.len() / v.shape().classes() * 4;
+        let work = self.terms.padded_count() * sparse.count() / v.shape().classes() * 4;
         let raises = parallel::map(parallel::stripes(self.terms.runs.len(), work, 32), work, |runs| {
             let (mut scratch, mut shares, mut raises) = (Scratch::default(), Vec::new(), Vec::new());
             for run in &self.terms.runs[runs] {
@@ -246,14 +232,6 @@ impl Cost for CrossEntropy<'_> {
     fn form(&self) -> Form<'_> {
         Form::CrossEntropy(self)
     }
-}
-
-/// The first `length` items of a buffer, which grows if it must.
-pub(super) fn grown(buffer: &mut Vec<Lanes>, length: usize) -> &mut [Lanes] {
-    if buffer.len() < length {
-        buffer.resize(length, Lanes::ZERO);
-    }
-    &mut buffer[..length]
 }
 
 /// Returns `−Σ weight × ln(output)`, and turns each weight into the slope `−weight / output`.

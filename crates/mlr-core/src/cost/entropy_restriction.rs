@@ -1,12 +1,12 @@
 //! Cross-entropy on a working set: only its columns of F(X) are read.
 
-use super::entropy::{CrossEntropy, grown, logarithms};
-use super::hessian::class_spans;
+use super::entropy::{CrossEntropy, logarithms};
+use super::sparse::class_spans;
 use super::terms::Run;
 use super::{BlockDiagonal, Curvature, Restriction};
 use crate::Entry;
 use crate::kernels::{
-    Lanes, add, add_gram, column_dots, combine_columns, flat, flat_mut, mirror_lower, parallel,
+    Lanes, add, add_gram, column_dots, combine_columns, flat, flat_mut, grown, mirror_lower, parallel,
     scale_columns, vectorised,
 };
 use faer::MatMut;
@@ -65,7 +65,7 @@ impl<'a> EntropyRestriction<'a> {
             let is_loaded = self.cache_is_filled && kept.is_some();
             let tile = kept.as_deref_mut().unwrap_or(scratch);
             if !is_loaded {
-                terms.load(self.cost.predictions, run, &self.entries[span.clone()], tile);
+                self.cost.predictions.load_entries(&self.entries[span.clone()], terms.rows(run), tile);
             }
             let outputs = grown(&mut outputs, height);
             combine_columns(tile, &x[span.clone()], outputs);

@@ -1,5 +1,6 @@
 //! The shape of both costs' Hessians: no second derivative joins two classes.
 
+use super::sparse::class_spans;
 use crate::Entry;
 use crate::kernels::{Lanes, dispatch, parallel};
 use std::ops::Range;
@@ -135,10 +136,4 @@ dispatch! {
             values = &values[size * size..];
         }
     }
-}
-
-/// Where each class's entries stand in a sorted list.
-pub(super) fn class_spans(entries: &[Entry], classes: usize) -> Vec<Range<usize>> {
-    let start = |class| entries.partition_point(|entry| entry.class < class);
-    (0..classes).map(|class| start(class)..start(class + 1)).collect()
 }

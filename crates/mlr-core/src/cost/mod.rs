@@ -2,14 +2,18 @@
 
 mod entropy;
 mod entropy_restriction;
+mod gram;
 mod hessian;
 mod pointwise;
 mod quadratic;
+mod row_products;
+mod sparse;
 mod statistics;
 mod sums;
 mod terms;
 
 pub use entropy::CrossEntropy;
+pub use gram::Gram;
 pub use hessian::BlockDiagonal;
 pub use pointwise::PointwiseCost;
 pub use quadratic::Quadratic;
@@ -62,7 +66,7 @@ pub trait Cost: Send + Sync {
 #[derive(Clone, Copy)]
 pub enum Form<'a> {
     /// Equation 6.
-    Quadratic(&'a Quadratic),
+    Quadratic(&'a Quadratic<'a>),
     /// A weighted sum of logarithms.
     CrossEntropy(&'a CrossEntropy<'a>),
     /// Known only by its values and gradients.

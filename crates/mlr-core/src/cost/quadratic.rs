@@ -1,36 +1,89 @@
 //! The quadratic cost, `J(v) = ½ vᵀAv − bᵀv + ½` (equation 6).
 
-use super::{BlockDiagonal, Cost, Curvature, Form, Restriction, Statistics};
-use crate::kernels::{axpy, dot, mirror_lower, parallel};
-use crate::{Coefficients, Entry, Result, Shape};
-use faer::MatRef;
+use super::row_products::RowProducts;
+use super::sparse::Sparse;
+use super::{BlockDiagonal, Cost, Curvature, Form, Gram, Restriction, Statistics};
+use crate::kernels::{axpy, dot, parallel};
+use crate::{Coefficients, Dataset, Entry, Result};
 
-/// Half the weighted mean of ‖g(x) − y‖². One Gram matrix is every block of A.
+/// Half the weighted mean of ‖g(x) − y‖².
 #[derive(Clone, Debug)]
-pub struct Quadratic {
-    gram: Vec<f64>,
+pub struct Quadratic<'a> {
+    matrix: Matrix<'a>,
     linear: Coefficients,
     constant: f64,
 }
 
-impl Quadratic {
-    /// The cost over the rows that the statistics hold.
-    pub fn new(statistics: Statistics) -> Result<Self> {
-        let Statistics { header, mut gram, cross: mut linear } = statistics;
-        header.totals.check()?;
-        let (total, columns) = (header.totals.sum, linear.shape().columns());
-        let lower = gram.chunks_mut(columns).enumerate().map(|(column, values)| &mut values[column..]);
-        parallel::map(lower.chain(linear.rows_mut()).collect(), columns * columns / 4, |values| {
-            values.iter_mut().for_each(|value| *value *= total.recip());
-        });
-        mirror_lower(&mut gram, columns);
-        Ok(Self { gram, linear, constant: 0.5 * header.target_squares / total })
+/// Where products with A come from.
+#[derive(Clone, Debug)]
+enum Matrix<'a> {
+    Gram(Gram),
+    Rows(RowProducts<'a>),
+}
+
+impl<'a> Quadratic<'a> {
+    /// Whether [`from_rows`](Self::from_rows) should give the quicker fit: with many classifiers,
+    /// or few rows.
+    pub fn prefers_rows(data: &Dataset<'_>) -> bool {
+        let shape = data.shape();
+        let [samples, columns, classes] =
+            [data.samples(), shape.columns(), shape.classes()].map(|n| n as f64);
+        // Measured times, in products for the Gram matrix. Mapping its memory is like 2,000 more
+        // rows, and a fit from the rows takes about seven gradients.
+        let gram = (columns - shape.classifiers() as f64).powi(2) * (samples + 2_000.0);
+        gram > samples * columns * (700.0 + 80.0 * classes)
     }
 
-    /// `F(X)ᵀF(X) / N`.
-    pub fn gram(&self) -> MatRef<'_, f64> {
-        let columns = self.shape().columns();
-        MatRef::from_column_major_slice(&self.gram, columns, columns)
+    /// The cost in whichever form suits the data.
+    pub fn of(data: &'a Dataset<'a>) -> Result<Self> {
+        if Self::prefers_rows(data) {
+            Self::from_rows(data)
+        } else {
+            Self::from_statistics(Statistics::of(data)?)
+        }
+    }
+
+    /// The cost over the rows that the statistics hold. It keeps their PQ×PQ Gram matrix.
+    pub fn from_statistics(statistics: Statistics) -> Result<Self> {
+        let constant = 0.5 * statistics.header.target_squares / statistics.totals().sum;
+        let (gram, linear) = Gram::new(statistics)?;
+        Ok(Self { matrix: Matrix::Gram(gram), linear, constant })
+    }
+
+    /// The same cost with no Gram matrix. Each gradient reads the rows again.
+    pub fn from_rows(data: &'a Dataset<'a>) -> Result<Self> {
+        let totals = data.totals();
+        totals.check()?;
+        let (rows, linear) = RowProducts::new(data);
+        Ok(Self { matrix: Matrix::Rows(rows), linear, constant: 0.5 * data.target_squares() / totals.sum })
+    }
+
+    /// Overwrites `product` with Av.
+    ///
+    /// # Panics
+    /// If either has another shape than the cost.
+    pub fn multiply(&self, v: &Coefficients, product: &mut Coefficients) {
+        self.multiply_sparse(&Sparse::new(v), product);
+    }
+
+    fn multiply_sparse(&self, v: &Sparse, product: &mut Coefficients) {
+        match &self.matrix {
+            Matrix::Gram(gram) => gram.multiply(v, product),
+            Matrix::Rows(rows) => rows.multiply(v, product),
+        }
+    }
+
+    /// The rows and columns of A that belong to sorted entries.
+    ///
+    /// # Panics
+    /// If an entry is outside the cost's shape.
+    pub fn hessian(&self, entries: &[Entry]) -> BlockDiagonal {
+        let mut hessian = BlockDiagonal::by_class(entries, self.linear.shape().classes());
+        match &self.matrix {
+            Matrix::Gram(gram) => gram.fill_hessian(entries, &mut hessian),
+            Matrix::Rows(rows) => rows.fill_hessian(entries, &mut hessian),
+        }
+        hessian
     }
 
     /// The paper's b.
@@ -43,35 +96,19 @@ impl Quadratic {
         self.constant
     }
 
-    fn shape(&self) -> Shape {
-        self.linear.shape()
-    }
-
-    pub(crate) fn gram_column(&self, column: usize) -> &[f64] {
-        &self.gram[column * self.shape().columns()..][..self.shape().columns()]
-    }
-
     /// J from ⟨∇J, v⟩ and ⟨b, v⟩. Rounding could take a perfect fit below zero.
     fn value(&self, slope: f64, linear: f64) -> f64 {
         (0.5 * (slope - linear) + self.constant).max(0.0)
     }
 }
 
-impl Cost for Quadratic {
+impl Cost for Quadratic<'_> {
     fn evaluate(&self, v: &Coefficients, gradient: &mut Coefficients) -> f64 {
-        let shape = self.shape();
-        let non_zeros = v.non_zeros();
-        let rows = gradient.rows_mut().zip(self.linear.rows()).enumerate().collect();
-        parallel::map(rows, non_zeros.len() * shape.columns() / 4, |(class, (gradient, linear))| {
-            gradient.iter_mut().zip(linear).for_each(|(slope, b)| *slope = -b);
-            let own = &non_zeros[non_zeros.partition_point(|(entry, _)| entry.class < class)..];
-            for (entry, value) in own.iter().take_while(|(entry, _)| entry.class == class) {
-                axpy(gradient, *value, self.gram_column(shape.column(entry.classifier, entry.output)));
-            }
-        });
-        let against =
-            |other: &Coefficients| non_zeros.iter().map(|&(entry, value)| value * other[entry]).sum();
-        self.value(against(gradient), against(&self.linear))
+        let v = Sparse::new(v);
+        self.multiply_sparse(&v, gradient);
+        let rows = gradient.rows_mut().zip(self.linear.rows()).collect();
+        parallel::map(rows, self.linear.shape().coefficients(), |(slopes, b)| axpy(slopes, -1.0, b));
+        self.value(v.dot(gradient), v.dot(&self.linear))
     }
 
     fn restriction(&self) -> Option<Box<dyn Restriction + '_>> {
@@ -88,26 +125,15 @@ impl Cost for Quadratic {
 }
 
 struct QuadraticRestriction<'a> {
-    cost: &'a Quadratic,
+    cost: &'a Quadratic<'a>,
     hessian: BlockDiagonal,
     linear: Vec<f64>,
 }
 
 impl Restriction for QuadraticRestriction<'_> {
     fn focus(&mut self, entries: &[Entry]) {
-        let shape = self.cost.shape();
-        let columns: Vec<usize> =
-            entries.iter().map(|entry| shape.column(entry.classifier, entry.output)).collect();
         self.linear = entries.iter().map(|&entry| self.cost.linear[entry]).collect();
-        self.hessian = BlockDiagonal::by_class(entries, shape.classes());
-        let work = self.hessian.stored();
-        parallel::map(self.hessian.blocks_mut().collect(), work, |(rows, block)| {
-            let columns = &columns[rows];
-            for (values, &column) in block.chunks_mut(columns.len().max(1)).zip(columns) {
-                let gram = self.cost.gram_column(column);
-                values.iter_mut().zip(columns).for_each(|(value, &row)| *value = gram[row]);
-            }
-        });
+        self.hessian = self.cost.hessian(entries);
     }
 
     fn evaluate(&mut self, x: &[f64], gradient: &mut [f64], curvature: Option<Curvature<'_>>) -> f64 {

@@ -1,8 +1,8 @@
 //! Everything that the quadratic cost needs from the rows, in a form that adds up.
 
-use super::sums::add_sums;
-use crate::kernels::{add, dot, parallel};
-use crate::{Coefficients, Dataset, Error, Layout, Result, Target, WeightTotals};
+use super::sums::{add_sums, drops_last_outputs};
+use crate::kernels::{add, parallel};
+use crate::{Coefficients, Dataset, Error, Layout, Result, WeightTotals};
 use serde::{Deserialize, Serialize};
 
 /// Sufficient statistics of the quadratic cost: the sums behind A and b of equation 6.
@@ -48,15 +48,17 @@ impl Statistics {
         Ok(statistics)
     }
 
+    /// About how many bytes it takes to gather the statistics of `data`, and to fit from them.
+    pub fn memory_estimate(data: &Dataset<'_>) -> u64 {
+        let shape = data.shape();
+        let (coefficients, columns) = (shape.coefficients() as u64, shape.columns() as u64);
+        let reduced = if drops_last_outputs(data) { columns - shape.classifiers() as u64 } else { 0 };
+        8 * (3 * coefficients + columns * (columns + 1_024) + reduced * reduced)
+    }
+
     /// Adds a chunk of rows, which must have the same layout.
     pub fn add(&mut self, data: &Dataset<'_>) -> Result<()> {
-        let totals = data.totals();
-        let squares = |sample| match data.target(sample) {
-            Target::Label(_) => data.weight(sample),
-            Target::Soft(row) => data.weight(sample) * dot(row, row),
-        };
-        let target_squares =
-            if data.labels().is_some() { totals.sum } else { (0..data.samples()).map(squares).sum() };
+        let (totals, target_squares) = (data.totals(), data.target_squares());
         self.add_header(&Header { layout: data.predictions().layout().clone(), totals, target_squares })?;
         add_sums(data, &mut self.gram, &mut self.cross)
     }

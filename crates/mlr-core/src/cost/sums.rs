@@ -4,7 +4,7 @@ use super::terms::Terms;
 use crate::data::Seen;
 use crate::kernels::rows::NARROW;
 use crate::kernels::{
-    Lanes, RowGroup, add, add_gram, add_tile_product, axpy, flat_mut, group_rows, mirror_lower, parallel,
+    Lanes, add, add_gram, add_tile_product, axpy, flat_mut, group_rows, mirror_lower, parallel,
     scale_columns, tile_groups,
 };
 use crate::{Coefficients, Dataset, Error, Result};
@@ -14,11 +14,16 @@ use std::ops::Range;
 /// Up to this many columns, each stripe of rows has its own Gram matrix. Beyond it they share one.
 const PRIVATE_COLUMNS: usize = 512;
 
+/// Whether the pass multiplies the targets in place of each classifier's last output. With many
+/// classes, hard labels are mostly zeros, which that dense product would multiply.
+pub fn drops_last_outputs(data: &Dataset<'_>) -> bool {
+    data.shape().classes() <= NARROW || data.labels().is_none()
+}
+
 /// Adds `Σ w F(x)ᵀF(x)` to the lower triangle of `gram`, and `Σ w y_k F(x)` to `cross`.
 pub fn add_sums(data: &Dataset<'_>, gram: &mut [f64], cross: &mut Coefficients) -> Result<()> {
     let classes = data.shape().classes();
-    // With many classes, hard labels are mostly zeros, which a dense product would multiply.
-    if classes > NARROW && data.labels().is_some() {
+    if !drops_last_outputs(data) {
         let terms = Terms::new(data, |_, _| true);
         terms.add_wide_sums(data.predictions(), cross, |run, (): &mut (), factors| {
             terms.weights(run, 1.0, factors);
@@ -125,7 +130,9 @@ impl Pass<'_> {
             parallel::map(blocks.collect(), work, |(block, columns)| {
                 block.load(&groups, self.outputs.as_deref(), columns)
             });
-            self.load_targets(&groups, targets);
+            if self.targets > 0 {
+                self.data.load_targets(&groups, targets);
+            }
             if self.data.weights().is_some() || count % Lanes::COUNT != 0 {
                 roots.clear();
                 roots.extend(
@@ -135,21 +142,6 @@ impl Pass<'_> {
                 scale_columns(None, &mut tile, &roots);
             }
             visit(&tile);
-        }
-    }
-
-    fn load_targets(&self, groups: &[RowGroup], columns: &mut [Lanes]) {
-        let (rows, columns) = (groups.as_flattened(), flat_mut(columns));
-        columns.fill(0.0);
-        let rows_and_places = rows.iter().map(|&row| row as usize).enumerate();
-        match self.data.labels() {
-            _ if self.targets == 0 => {}
-            Some(labels) => {
-                rows_and_places.for_each(|(at, row)| columns[labels[row] as usize * rows.len() + at] = 1.0)
-            }
-            None => rows_and_places.for_each(|(at, row)| {
-                self.data.target(row).for_each(|class, share| columns[class * rows.len() + at] = share)
-            }),
         }
     }
 

@@ -4,7 +4,7 @@
 
 use crate::kernels::rows::NARROW;
 use crate::kernels::{Lanes, RowGroup, flat, flat_mut, parallel, tile_groups};
-use crate::{Coefficients, Dataset, Entry, Predictions};
+use crate::{Coefficients, Dataset, Predictions};
 use std::ops::Range;
 
 /// Terms of one class that make one tile.
@@ -172,17 +172,6 @@ impl Terms {
         } else {
             weights.resize(run.groups.len(), Lanes::splat(scale));
             flat_mut(weights)[run.count..].fill(0.0);
-        }
-    }
-
-    /// Writes the columns of F(X) that sorted `entries` multiply, on a run's rows, as a tile.
-    pub fn load(&self, predictions: &Predictions<'_>, run: &Run, entries: &[Entry], mut tile: &mut [Lanes]) {
-        let mut outputs = Vec::new();
-        for same in entries.chunk_by(|a, b| a.classifier == b.classifier) {
-            outputs.clear();
-            outputs.extend(same.iter().map(|entry| entry.output));
-            let columns = tile.split_off_mut(..same.len() * run.groups.len()).unwrap_or_default();
-            predictions.blocks()[same[0].classifier].load(self.rows(run), Some(&outputs), columns);
         }
     }
 

@@ -1,7 +1,7 @@
 //! The training sample: predictions with their targets and weights.
 
 use crate::kernels::rows::SUM_TOLERANCE;
-use crate::kernels::{Lanes, column_dots, flat_mut, group_rows, tile_groups};
+use crate::kernels::{Lanes, RowGroup, column_dots, dot, flat_mut, group_rows, tile_groups};
 use crate::{Error, Predictions, Result, Shape};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -171,6 +171,28 @@ impl<'a> Dataset<'a> {
                 Target::Soft(&table[sample * classes..][..classes])
             }
         }
+    }
+
+    /// Writes the targets of `groups` as a tile of Q columns.
+    pub(crate) fn load_targets(&self, groups: &[RowGroup], tile: &mut [Lanes]) {
+        let (rows, tile) = (groups.as_flattened(), flat_mut(tile));
+        tile.fill(0.0);
+        let places_and_rows = rows.iter().map(|&row| row as usize).enumerate();
+        match self.labels() {
+            Some(labels) => {
+                places_and_rows.for_each(|(at, row)| tile[labels[row] as usize * rows.len() + at] = 1.0)
+            }
+            None => places_and_rows.for_each(|(at, row)| {
+                self.target(row).for_each(|class, share| tile[class * rows.len() + at] = share)
+            }),
+        }
+    }
+
+    /// `Σ w ‖y‖²`.
+    pub(crate) fn target_squares(&self) -> f64 {
+        let Targets::Soft(table) = &self.targets else { return self.totals().sum };
+        let rows = table.chunks(self.shape().classes()).enumerate();
+        rows.map(|(sample, row)| self.weight(sample) * dot(row, row)).sum()
     }
 
     /// The class positions, unless the targets are soft.

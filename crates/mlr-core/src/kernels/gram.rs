@@ -16,7 +16,7 @@ pub fn add_gram(tile: &[Lanes], gram: MatMut<'_, f64>) {
         return;
     }
     if columns < FAER_COLUMNS {
-        return add_small_gram(tile, gram);
+        return add_small_product(tile, tile, gram, true);
     }
     let tile = as_matrix(tile, columns);
     triangular::matmul(
@@ -36,6 +36,9 @@ pub fn add_gram(tile: &[Lanes], gram: MatMut<'_, f64>) {
 pub fn add_tile_product(left: &[Lanes], right: &[Lanes], product: MatMut<'_, f64>) {
     if left.is_empty() || right.is_empty() {
         return;
+    }
+    if product.nrows().max(product.ncols()) < FAER_COLUMNS {
+        return add_small_product(left, right, product, false);
     }
     let (left, right) = (as_matrix(left, product.nrows()), as_matrix(right, product.ncols()));
     matmul(product, Accum::Add, left.transpose(), right, 1.0, Par::Seq);
@@ -59,26 +62,32 @@ pub fn as_matrix(tile: &[Lanes], columns: usize) -> MatRef<'_, f64> {
 }
 
 dispatch! {
-    fn add_small_gram[simd: S](tile: &[Lanes], gram: MatMut<'_, f64>) {
+    /// With `is_gram`, only the lower triangle is needed.
+    fn add_small_product[simd: S](left: &[Lanes], right: &[Lanes], product: MatMut<'_, f64>, is_gram: bool) {
         // The square of sums must fit in the registers.
-        match (S::F64_LANES, gram.ncols()) {
-            (8, 3 | 5 | 6 | 9) => add_squares::<S, 3>(simd, tile, gram),
-            (8, 4..) => add_squares::<S, 4>(simd, tile, gram),
-            _ => add_squares::<S, 2>(simd, tile, gram),
+        match (S::F64_LANES, product.ncols()) {
+            (8, 3 | 5 | 6 | 9) => add_squares::<S, 3>(simd, [left, right], product, is_gram),
+            (8, 4..) => add_squares::<S, 4>(simd, [left, right], product, is_gram),
+            _ => add_squares::<S, 2>(simd, [left, right], product, is_gram),
         }
     }
 }
 
 #[inline(always)]
-fn add_squares<S: Simd, const SIDE: usize>(simd: S, tile: &[Lanes], mut gram: MatMut<'_, f64>) {
-    let columns = gram.ncols();
-    let height = tile.len() / columns;
+fn add_squares<S: Simd, const SIDE: usize>(
+    simd: S,
+    tiles: [&[Lanes]; 2],
+    mut product: MatMut<'_, f64>,
+    is_gram: bool,
+) {
+    let (rows, columns) = product.shape();
+    let height = tiles[0].len() / rows;
     for left in (0..columns).step_by(SIDE) {
-        for top in (left..columns).step_by(SIDE) {
-            let (mut down, mut across) = ([tile; SIDE], [tile; SIDE]);
+        for top in (if is_gram { left } else { 0 }..rows).step_by(SIDE) {
+            let (mut down, mut across) = ([tiles[0]; SIDE], [tiles[1]; SIDE]);
             for i in 0..SIDE {
-                down[i] = &tile[(top + i).min(columns - 1) * height..][..height];
-                across[i] = &tile[(left + i).min(columns - 1) * height..][..height];
+                down[i] = &tiles[0][(top + i).min(rows - 1) * height..][..height];
+                across[i] = &tiles[1][(left + i).min(columns - 1) * height..][..height];
             }
             let mut sums = [[Lanes::ZERO; SIDE]; SIDE];
             for g in 0..height {
@@ -95,8 +104,8 @@ fn add_squares<S: Simd, const SIDE: usize>(simd: S, tile: &[Lanes], mut gram: Ma
                 }
             }
             for (column, totals) in (left..columns).zip(totals) {
-                for (row, total) in (top..columns).zip(totals) {
-                    gram[(row, column)] += total;
+                for (row, total) in (top..rows).zip(totals) {
+                    product[(row, column)] += total;
                 }
             }
         }

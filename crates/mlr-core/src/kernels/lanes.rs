@@ -30,6 +30,14 @@ pub fn tile_groups(columns: usize) -> usize {
     (512 / columns.max(1)).clamp(30, 62) | 1
 }
 
+/// The first `length` items of a buffer, which grows if it must.
+pub fn grown(buffer: &mut Vec<Lanes>, length: usize) -> &mut [Lanes] {
+    if buffer.len() < length {
+        buffer.resize(length, Lanes::ZERO);
+    }
+    &mut buffer[..length]
+}
+
 /// The lanes as plain numbers.
 #[inline(always)]
 pub fn flat(lanes: &[Lanes]) -> &[f64] {

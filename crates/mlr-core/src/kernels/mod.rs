@@ -12,7 +12,7 @@ pub(crate) mod transpose;
 mod vector;
 
 pub use gram::{add_gram, add_tile_product, as_matrix, mirror_lower};
-pub use lanes::{Lanes, RowGroup, flat, flat_mut, group_rows, tile_groups};
+pub use lanes::{Lanes, RowGroup, flat, flat_mut, group_rows, grown, tile_groups};
 pub use rows::store_rows;
 pub use vector::{add, axpy, column_dots, combine_columns, dot, exp, ln, scale_columns, vectorised};
 

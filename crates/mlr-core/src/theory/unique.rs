@@ -6,6 +6,7 @@
 
 use super::{Multipliers, row_minima};
 use crate::cost::{Form, Quadratic};
+use crate::kernels::add;
 use crate::{Coefficients, Entry, Error, Problem, Result, Shape};
 use faer::{Col, Mat, MatRef, Side};
 
@@ -78,14 +79,13 @@ pub fn uniqueness(problem: &Problem<'_>, v: &Coefficients) -> Result<Uniqueness>
 const NEARLY_DEPENDENT: &str = "the classifiers are so nearly dependent that rounding hides the answer";
 
 /// An orthonormal basis of the directions on `entries` that keep Ct2 and change no training output.
-fn kernel(cost: &Quadratic, entries: &[Entry]) -> Option<Mat<f64>> {
+fn kernel(cost: &Quadratic<'_>, entries: &[Entry]) -> Option<Mat<f64>> {
     let shape = cost.linear().shape();
-    let column = |entry: Entry| shape.column(entry.classifier, entry.output);
-    let matrix = Mat::from_fn(entries.len(), entries.len(), |i, j| {
-        let (a, b) = (entries[i], entries[j]);
-        let curvature = if a.class == b.class { cost.gram()[(column(a), column(b))] } else { 0.0 };
-        curvature + ct2_violation(shape, a, b, entries.len())
-    });
+    let size = entries.len();
+    let mut matrix = Mat::from_fn(size, size, |i, j| ct2_violation(shape, entries[i], entries[j], size));
+    for (column, (first, curvatures)) in cost.hessian(entries).columns().enumerate() {
+        add(&mut matrix.col_as_slice_mut(column)[first..], curvatures);
+    }
     let eigen = matrix.self_adjoint_eigen(Side::Lower).ok()?;
     let count_below = |limit: f64| eigen.S().column_vector().iter().filter(|&&value| value <= limit).count();
     (count_below(FLAT.0) == count_below(FLAT.1)).then(|| eigen.U().subcols(0, count_below(FLAT.0)).to_owned())

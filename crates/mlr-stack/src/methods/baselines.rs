@@ -3,7 +3,7 @@
 use crate::Result;
 use mlr_core::cost::Quadratic;
 use mlr_core::kernels::{axpy, ln, parallel, vectorised};
-use mlr_core::{Dataset, Entry, Loss, Statistics};
+use mlr_core::{Coefficients, Dataset, Entry, Loss, Shape};
 
 /// The size of the ensemble that `greedy` builds, with replacement.
 pub const GREEDY_ROUNDS: usize = 100;
@@ -95,42 +95,51 @@ impl Ensemble for Logarithms {
 }
 
 /// The quadratic cost needs only the classifiers' products with each other and with the targets.
-struct Squares {
-    products: Vec<Vec<f64>>,
+struct Squares<'a> {
+    cost: Quadratic<'a>,
+    /// Each classifier's products with all of them, once it has been chosen.
+    products: Vec<Option<Vec<f64>>>,
+    with_itself: Vec<f64>,
     with_target: Vec<f64>,
     /// The sum's product with each classifier, with itself, and with the target.
     sum: (Vec<f64>, f64, f64),
 }
 
-impl Squares {
-    fn new(data: &Dataset<'_>) -> Result<Self> {
-        let (cost, shape) = (Quadratic::new(Statistics::of(data)?)?, data.shape());
-        let (classifiers, classes) = (0..shape.classifiers(), 0..shape.classes());
-        let product =
-            |a, b| classes.clone().map(|m| cost.gram()[(shape.column(a, m), shape.column(b, m))]).sum();
-        let with_target = |classifier| {
-            classes.clone().map(|class| cost.linear()[Entry { class, classifier, output: class }]).sum()
-        };
+/// The entries that pass a classifier's outputs on unchanged.
+fn diagonal(shape: Shape, classifier: usize) -> impl Iterator<Item = Entry> {
+    (0..shape.classes()).map(move |class| Entry { class, classifier, output: class })
+}
+
+/// The product of `vector` with each classifier's identity.
+fn traces(vector: &Coefficients) -> Vec<f64> {
+    let trace = |classifier| diagonal(vector.shape(), classifier).map(|entry| vector[entry]).sum();
+    (0..vector.shape().classifiers()).map(trace).collect()
+}
+
+impl<'a> Squares<'a> {
+    fn new(data: &'a Dataset<'a>) -> Result<Self> {
+        let (cost, shape) = (Quadratic::of(data)?, data.shape());
+        let classifiers = shape.classifiers();
+        let square = |l| cost.hessian(&diagonal(shape, l).collect::<Vec<_>>()).diagonal().sum();
         Ok(Self {
-            products: classifiers
-                .clone()
-                .map(|a| classifiers.clone().map(|b| product(a, b)).collect())
-                .collect(),
-            with_target: classifiers.map(with_target).collect(),
-            sum: (vec![0.0; shape.classifiers()], 0.0, 0.0),
+            products: vec![None; classifiers],
+            with_itself: parallel::map((0..classifiers).collect(), 1_000 * shape.columns(), square),
+            with_target: traces(cost.linear()),
+            sum: (vec![0.0; classifiers], 0.0, 0.0),
+            cost,
         })
     }
 
     fn with(&self, classifier: usize) -> (f64, f64) {
         let (products, square, target) = &self.sum;
         (
-            square + 2.0 * products[classifier] + self.products[classifier][classifier],
+            square + 2.0 * products[classifier] + self.with_itself[classifier],
             target + self.with_target[classifier],
         )
     }
 }
 
-impl Ensemble for Squares {
+impl Ensemble for Squares<'_> {
     fn losses_with_each(&self, size: f64) -> Vec<f64> {
         let loss = |(square, target): (f64, f64)| 0.5 * square / (size * size) - target / size;
         (0..self.products.len()).map(|classifier| loss(self.with(classifier))).collect()
@@ -138,6 +147,12 @@ impl Ensemble for Squares {
 
     fn add(&mut self, classifier: usize) {
         (self.sum.1, self.sum.2) = self.with(classifier);
-        axpy(&mut self.sum.0, 1.0, &self.products[classifier]);
+        let products = self.products[classifier].get_or_insert_with(|| {
+            let shape = self.cost.linear().shape();
+            let mut product = Coefficients::zeros(shape);
+            self.cost.multiply(&Coefficients::pool(shape, |l| f64::from(l == classifier)), &mut product);
+            traces(&product)
+        });
+        axpy(&mut self.sum.0, 1.0, products);
     }
 }

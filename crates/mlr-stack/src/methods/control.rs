@@ -5,6 +5,7 @@ use crate::recipe::Outcome;
 use crate::rule::Rule;
 use crate::validation::scores::loss_of;
 use crate::{Error, Notice, Recipe, Result, Split, Structure};
+use mlr_core::cost::Quadratic;
 use mlr_core::kernels::{add, parallel};
 use mlr_core::{
     Coefficients, Dataset, Entry, Loss, Mixture, Monitor, Problem, Progress, Scope, Settings, Solution,
@@ -76,7 +77,7 @@ fn fit_all(recipe: &Recipe<'_>, data: &Dataset<'_>, structure: &Structure) -> Re
         notices.push(Notice::Shrinkage { strength });
         recipe.shrinkage = Shrinkage::Fixed(strength);
     }
-    if recipe.loss == Loss::Quadratic && !recipe.early_stopping {
+    if recipe.loss == Loss::Quadratic && !recipe.early_stopping && !Quadratic::prefers_rows(data) {
         return linear::fit_quadratic(&recipe, data)
             .map(|outcome| Outcome { notices: [outcome.notices, notices].concat(), ..outcome });
     }

@@ -4,9 +4,8 @@
 //! No constraint joins the classes, so this is not a problem for a `Solver`.
 
 use crate::rule::require;
-use faer::MatRef;
-use mlr_core::cost::Quadratic;
-use mlr_core::kernels::{dot, parallel};
+use mlr_core::cost::Gram;
+use mlr_core::kernels::{axpy, dot, parallel};
 use mlr_core::{Dataset, Entry, Predictions, Result, Shape, Statistics};
 use serde::{Deserialize, Serialize};
 
@@ -20,11 +19,10 @@ pub struct TwoStep {
 
 impl TwoStep {
     pub fn fit(data: &Dataset<'_>, smoothing: f64) -> Result<Self> {
-        let (cost, classes) = (Quadratic::new(Statistics::of(data)?)?, data.shape().classes());
-        let rows =
-            parallel::map(cost.linear().rows().collect(), 1_000 * data.shape().coefficients(), |linear| {
-                non_negative_least_squares(cost.gram(), linear)
-            });
+        let ((gram, linear), classes) = (Gram::new(Statistics::of(data)?)?, data.shape().classes());
+        let rows = parallel::map(linear.rows().collect(), 1_000 * data.shape().coefficients(), |linear| {
+            non_negative_least_squares(&gram, linear)
+        });
         let entries = rows.into_iter().enumerate().flat_map(|(class, row)| {
             row.into_iter().map(move |(column, value)| (class, column / classes, column % classes, value))
         });
@@ -86,10 +84,11 @@ impl Passive {
     }
 
     /// Adds a column, unless it depends on those in use.
-    fn push(&mut self, gram: MatRef<'_, f64>, column: usize) -> bool {
-        let mut row = self.forward(|other| gram[(other, column)]);
-        let rest = gram[(column, column)] - dot(&row, &row);
-        let is_independent = rest > 1e-12 * gram[(column, column)];
+    fn push(&mut self, gram: &Gram, column: usize) -> bool {
+        let products = gram.column(column);
+        let mut row = self.forward(|other| products[other]);
+        let rest = products[column] - dot(&row, &row);
+        let is_independent = rest > 1e-12 * products[column];
         if is_independent {
             row.push(rest.sqrt());
             self.factor.push(row);
@@ -103,23 +102,20 @@ impl Passive {
         for (at, row) in self.factor.iter().enumerate().rev() {
             solved[at] /= row[at];
             let value = solved[at];
-            mlr_core::kernels::axpy(&mut solved[..at], -value, &row[..at]);
+            axpy(&mut solved[..at], -value, &row[..at]);
         }
         solved
     }
 }
 
 /// Lawson and Hanson's method for `min ½ xᵀAx − bᵀx, x ≥ 0`. Returns the non-zeros.
-fn non_negative_least_squares(gram: MatRef<'_, f64>, linear: &[f64]) -> Vec<(usize, f64)> {
+fn non_negative_least_squares(gram: &Gram, linear: &[f64]) -> Vec<(usize, f64)> {
     let (mut x, mut passive) = (vec![0.0; linear.len()], Passive::default());
     let mut is_barred = vec![false; linear.len()];
     for _ in 0..10 * linear.len() {
         let mut gains = linear.to_vec();
         for &used in &passive.columns {
-            gains
-                .iter_mut()
-                .zip(gram.col(used).iter())
-                .for_each(|(gain, product)| *gain -= x[used] * product);
+            axpy(&mut gains, -x[used], gram.column(used));
         }
         let candidates = (0..x.len()).filter(|&j| x[j] == 0.0 && !is_barred[j] && gains[j] > 1e-12);
         let Some(entering) = candidates.max_by(|&a, &b| gains[a].total_cmp(&gains[b])) else { break };
