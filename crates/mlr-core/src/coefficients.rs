@@ -1,7 +1,8 @@
 //! The paper's vector v. Only this file knows its layout.
 
+use crate::kernels::{memory, parallel};
 use crate::{Entry, Error, Result, Shape};
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
 /// One number for each [`Entry`]: a point v, or a gradient with respect to it.
 #[derive(Clone, Debug, PartialEq)]
@@ -13,7 +14,7 @@ pub struct Coefficients {
 impl Coefficients {
     /// All zeros.
     pub fn zeros(shape: Shape) -> Self {
-        Self { shape, values: vec![0.0; shape.coefficients()] }
+        Self { shape, values: memory::lazy_zeros(shape.coefficients()) }
     }
 
     /// Takes values in the order of [`Shape::entries`], which is `v[k][l][m]` in row-major order.
@@ -88,18 +89,25 @@ impl Coefficients {
     pub fn non_zeros(&self) -> Vec<(Entry, f64)> {
         const SPAN: usize = 32;
         let (columns, classes) = (self.shape.columns(), self.shape.classes());
-        let mut found = Vec::new();
-        for (span, values) in self.values.chunks(SPAN).enumerate() {
-            // Optima are sparse, and this test is vectorised.
-            if values.iter().fold(0, |bits, value| bits | value.to_bits()) == 0 {
-                continue;
+        let scan = |part: Range<usize>| {
+            let mut found = Vec::new();
+            for (first, values) in part.clone().step_by(SPAN).zip(self.values[part].chunks(SPAN)) {
+                // Optima are sparse, and this test is vectorised.
+                if values.iter().fold(0, |bits, value| bits | value.to_bits()) == 0 {
+                    continue;
+                }
+                for (offset, &value) in (first..).zip(values).filter(|(_, value)| **value != 0.0) {
+                    let (class, column) = (offset / columns, offset % columns);
+                    found.push((
+                        Entry { class, classifier: column / classes, output: column % classes },
+                        value,
+                    ));
+                }
             }
-            for (offset, &value) in (span * SPAN..).zip(values).filter(|(_, value)| **value != 0.0) {
-                let (class, column) = (offset / columns, offset % columns);
-                found.push((Entry { class, classifier: column / classes, output: column % classes }, value));
-            }
-        }
-        found
+            found
+        };
+        let work = self.values.len();
+        parallel::map(parallel::stripes(work, work, 16), work, scan).concat()
     }
 
     /// The sum over the classes, for each column of F(X).

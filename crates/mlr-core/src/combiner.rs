@@ -1,5 +1,6 @@
 //! The fitted model.
 
+use crate::kernels::memory::lazy_zeros;
 use crate::{
     Conventions, Layout, Loss, Mixture, ModelFile, Predictions, Problem, Real, Result, Settings, Solution,
     Solver, Status,
@@ -125,7 +126,7 @@ impl Combiner {
     /// Classifiers and classes are matched by name where both sides have names, and then only the
     /// [`needed`](Self::needed) classifiers must be present.
     pub fn predict(&self, predictions: &Predictions<'_>) -> Result<Vec<f64>> {
-        let mut output = vec![0.0; predictions.samples() * self.0.layout.shape().classes()];
+        let mut output = lazy_zeros(predictions.samples() * self.0.layout.shape().classes());
         self.predict_into(predictions, &mut output)?;
         Ok(output)
     }

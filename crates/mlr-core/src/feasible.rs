@@ -4,7 +4,7 @@
 //! v ≥ 0,    Σ_k v[k][l][m] = α_l for every m,    Σ_l α_l = 1.        (Ct2)
 //! ```
 
-use crate::kernels::vectorised;
+use crate::kernels::{parallel, vectorised};
 use crate::{Coefficients, Entry, Error, Result, Shape};
 
 /// Non-negativity and Ct2, with some columns pinned to the identity.
@@ -130,17 +130,24 @@ impl FeasibleSet {
 
     /// The least gradient over the allowed entries of each column of F(X).
     pub fn column_minima(&self, gradient: &Coefficients) -> Vec<f64> {
-        let mut minima = vec![f64::INFINITY; self.shape.columns()];
-        vectorised(
-            #[inline(always)]
-            || {
-                for row in gradient.rows() {
+        let lower = |minima: &mut [f64], row: &[f64]| {
+            vectorised(
+                #[inline(always)]
+                || {
                     for (least, &value) in minima.iter_mut().zip(row) {
                         *least = if value < *least { value } else { *least };
                     }
-                }
-            },
-        );
+                },
+            )
+        };
+        let (work, unset) = (self.shape.coefficients(), || vec![f64::INFINITY; self.shape.columns()]);
+        let parts = parallel::map(parallel::stripes(self.shape.classes(), work, 4), work, |classes| {
+            let mut minima = unset();
+            gradient.rows().take(classes.end).skip(classes.start).for_each(|row| lower(&mut minima, row));
+            minima
+        });
+        let mut minima = unset();
+        parts.iter().for_each(|part| lower(&mut minima, part));
         for (classifier, minima) in minima.chunks_mut(self.shape.classes()).enumerate() {
             for output in (0..minima.len()).filter(|&output| self.is_pinned(classifier, output)) {
                 minima[output] = gradient[Entry { class: output, classifier, output }];

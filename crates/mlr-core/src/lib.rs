@@ -30,6 +30,7 @@ mod keyword;
 mod mixture;
 mod model_file;
 mod monitor;
+mod predictor;
 mod problem;
 mod shape;
 mod solver;

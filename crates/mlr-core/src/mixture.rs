@@ -1,6 +1,6 @@
 //! The fitted function `g(x) = Σ_l α_l T_l f_l(x)`, stored by its non-zeros.
 
-use crate::kernels::{Lanes, dispatch, group_rows, parallel, store_rows};
+use crate::predictor::Predictor;
 use crate::{Coefficients, Entry, Error, FeasibleSet, Predictions, Result, Shape};
 use serde::{Deserialize, Serialize};
 
@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 #[serde(try_from = "Stored", into = "Stored")]
 pub struct Mixture {
     shape: Shape,
-    /// Sorted by classifier first, the order in which prediction reads them.
     non_zeros: Vec<(Entry, f64)>,
+    predictor: Predictor,
     smoothing: f64,
 }
 
@@ -27,7 +27,7 @@ struct Stored {
 }
 
 impl From<Mixture> for Stored {
-    fn from(Mixture { shape, non_zeros, smoothing }: Mixture) -> Self {
+    fn from(Mixture { shape, non_zeros, smoothing, .. }: Mixture) -> Self {
         let coefficients =
             non_zeros.iter().map(|&(e, value)| (e.class, e.classifier, e.output, value)).collect();
         Self { classifiers: shape.classifiers(), classes: shape.classes(), smoothing, coefficients }
@@ -58,7 +58,7 @@ impl Mixture {
             return Err(Error::Infeasible("an entry is given twice".into()));
         }
         FeasibleSet::full(shape).check_non_zeros(&non_zeros)?;
-        Ok(Self { shape, non_zeros, smoothing: 0.0 })
+        Ok(Self { shape, predictor: Predictor::new(&non_zeros), non_zeros, smoothing: 0.0 })
     }
 
     /// The opinion pool with one weight a classifier.
@@ -144,39 +144,8 @@ impl Mixture {
         let (samples, classes) = (predictions.samples(), self.shape.classes());
         self.shape.check_same(predictions.shape())?;
         Error::check_length("output values", samples * classes, output.len())?;
-        let work = samples * (self.by_classifier().count() + 2) * classes;
-        let stripes = parallel::stripes(samples, work, 64);
-        let outputs = parallel::split_mut(output, stripes.iter().map(|rows| rows.len() * classes));
-        parallel::map(stripes.into_iter().zip(outputs).collect(), work, |(rows, output)| {
-            self.predict_rows(predictions, rows.start, output);
-        });
+        self.predictor.predict(predictions, self.smoothing, output);
         Ok(())
-    }
-
-    fn predict_rows(&self, predictions: &Predictions<'_>, first: usize, output: &mut [f64]) {
-        let classes = self.shape.classes();
-        let height = TRIPLE * ((85 / classes).clamp(1, 21) | 1);
-        let used: Vec<_> = self.by_classifier().collect();
-        let (mut groups, mut tile, mut sums) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, output) in output.chunks_mut(height * Lanes::COUNT * classes).enumerate() {
-            let start = first + index * height * Lanes::COUNT;
-            group_rows(start..start + output.len() / classes, &mut groups);
-            groups.resize(groups.len().next_multiple_of(TRIPLE), groups[0]);
-            tile.resize(classes * groups.len(), Lanes::ZERO);
-            sums.clear();
-            sums.resize(tile.len(), Lanes::splat(self.smoothing / classes as f64));
-            for own in &used {
-                predictions.load(own[0].0.classifier, &groups, &mut tile);
-                add_mixed(
-                    own,
-                    1.0 - self.smoothing,
-                    groups.len() / TRIPLE,
-                    tile.as_chunks().0,
-                    sums.as_chunks_mut().0,
-                );
-            }
-            store_rows(&sums, classes, output);
-        }
     }
 }
 
@@ -184,26 +153,4 @@ impl Mixture {
 pub fn likeliest(probabilities: &[f64]) -> usize {
     (0..probabilities.len())
         .fold(0, |best, class| if probabilities[class] > probabilities[best] { class } else { best })
-}
-
-/// How many groups of rows prediction keeps in registers.
-const TRIPLE: usize = 3;
-
-dispatch! {
-    fn add_mixed[simd: S](
-        non_zeros: &[(Entry, f64)],
-        scale: f64,
-        height: usize,
-        tile: &[[Lanes; TRIPLE]],
-        sums: &mut [[Lanes; TRIPLE]],
-    ) {
-        for at in 0..height {
-            for &(entry, value) in non_zeros {
-                let (factor, inputs) = (Lanes::splat(scale * value), &tile[entry.output * height + at]);
-                for (sum, input) in sums[entry.class * height + at].iter_mut().zip(inputs) {
-                    *sum = input.times_plus(simd, factor, *sum);
-                }
-            }
-        }
-    }
 }

@@ -2,7 +2,7 @@
 
 use crate::cost::{CrossEntropy, Curvature, Form, Quadratic, Restriction};
 use crate::data::Seen;
-use crate::kernels::dot;
+use crate::kernels::{dot, parallel};
 use crate::{
     Coefficients, Cost, Dataset, Entry, Error, FeasibleSet, Layout, Loss, Result, Shape, Statistics,
 };
@@ -196,7 +196,9 @@ impl<'a> Problem<'a> {
             self.add_penalty(gradient);
         }
         // The dense product also carries any NaN in the gradient into the gap.
-        let level = dot(gradient.as_slice(), v.as_slice());
+        let rows = gradient.rows().zip(v.rows()).collect();
+        let level: f64 =
+            parallel::map(rows, self.shape().coefficients(), |(slopes, v)| dot(slopes, v)).iter().sum();
         let gap = level - self.feasible.prices(gradient).into_iter().fold(f64::INFINITY, f64::min);
         Ok(match objective.is_finite() {
             true => {

@@ -1,5 +1,6 @@
 //! Chooses the working set from a full gradient.
 
+use mlr_core::kernels::parallel;
 use mlr_core::{Coefficients, Entry, FeasibleSet};
 
 /// Up to this many columns of F(X), working on every entry is cheaper than pricing them.
@@ -8,6 +9,8 @@ const SMALL_COLUMNS: usize = 24;
 const NEW_CLASSIFIERS: usize = 8;
 /// The fewest entries that may come into a column at once.
 const NEW_ENTRIES: usize = 3;
+/// The most by which a classifier's entries together may fall short of paying, and still come in.
+const MAX_MARGIN: f64 = 0.05;
 
 /// Every entry, if the problem is so small that they should all be in the working set.
 pub fn everything(feasible: &FeasibleSet) -> Option<Vec<Entry>> {
@@ -30,14 +33,19 @@ pub fn working_set(feasible: &FeasibleSet, v: &Coefficients, gradient: &Coeffici
     }
     let (mut classifiers, mut unused): (Vec<_>, Vec<_>) =
         (0..shape.classifiers()).partition(|&l| masses[shape.column(l, 0)] > 0.0);
-    let (prices, level) = (feasible.prices(gradient), levels.iter().sum());
+    let (prices, level) = (feasible.prices(gradient), levels.iter().sum::<f64>());
+    // Slopes will still move by about the root of the gap. Entries that are that close to paying
+    // come in now, which spares a round later.
+    let gap = prices.iter().map(|price| level - price).fold(0.0, f64::max);
+    let margin = gap.sqrt().min(MAX_MARGIN) / shape.classes() as f64;
     unused.retain(|&l| prices[l] < level);
     unused.sort_by(|&a, &b| prices[a].total_cmp(&prices[b]));
     unused.truncate(NEW_CLASSIFIERS.max(classifiers.len() / 2));
     classifiers.extend(&unused);
 
-    let mut entries: Vec<Entry> = support.iter().map(|&(entry, _)| entry).collect();
-    for &classifier in &classifiers {
+    let work = classifiers.len() * shape.classes().pow(2);
+    let added = parallel::map(classifiers, 2 * work, |classifier| {
+        let mut entries = Vec::new();
         // An unused classifier is measured against its own diagonal, which always comes with it.
         let mut bar = |output: usize| {
             let (column, diagonal) =
@@ -48,13 +56,16 @@ pub fn working_set(feasible: &FeasibleSet, v: &Coefficients, gradient: &Coeffici
             match masses[column] {
                 _ if feasible.is_pinned(classifier, output) => f64::NEG_INFINITY,
                 0.0 => gradient[diagonal],
-                mass => levels[column] / mass,
+                mass => levels[column] / mass + margin,
             }
         };
         let bars = (0..shape.classes()).map(&mut bar).collect();
         let room = |output| NEW_ENTRIES.max(counts[shape.column(classifier, output)]);
         add_best(classifier, bars, room, v, gradient, &mut entries);
-    }
+        entries
+    });
+    let mut entries: Vec<Entry> =
+        support.iter().map(|&(entry, _)| entry).chain(added.into_iter().flatten()).collect();
     entries.sort_unstable();
     entries
 }

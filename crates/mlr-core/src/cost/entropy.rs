@@ -1,11 +1,13 @@
 //! The cross-entropy cost, `J(v) = −Σ_i w_i Σ_k y_ik ln g_k(x_i) / Σ_i w_i`.
 
 use super::entropy_restriction::EntropyRestriction;
-use super::sparse::Sparse;
+use super::selection::Sparse;
 use super::terms::{Run, Terms};
 use super::{Cost, Form, Restriction};
 use crate::kernels::rows::NARROW;
-use crate::kernels::{Lanes, add, column_dots, combine_columns, flat, grown, ln, parallel, vectorised};
+use crate::kernels::{
+    Ahead, Lanes, add, column_dots, combine_columns, flat, grown, ln, memory, parallel, vectorised,
+};
 use crate::{Coefficients, Dataset, Entry, Error, FeasibleSet, Predictions, Result};
 use std::ops::Range;
 
@@ -29,7 +31,7 @@ pub struct CrossEntropy<'a> {
     omitted: usize,
 }
 
-/// Reusable buffers for one run.
+/// Reusable buffers for one chunk.
 #[derive(Default)]
 struct Scratch {
     tile: Vec<Lanes>,
@@ -69,7 +71,7 @@ impl<'a> CrossEntropy<'a> {
         } else {
             (Terms::new(data, counts), 0)
         };
-        let scale = terms.class_weights.iter().sum::<f64>().recip();
+        let scale = terms.total_weight().recip();
         if !scale.is_finite() {
             return Err(Error::NothingReachable);
         }
@@ -95,7 +97,8 @@ impl<'a> CrossEntropy<'a> {
     pub fn for_each_term(&self, mut visit: impl FnMut(usize, usize, f64)) {
         let mut weights = Vec::new();
         for run in &self.terms.runs {
-            self.terms.weights(run, self.scale, &mut weights);
+            weights.clear();
+            self.terms.push_weights(run, self.scale, &mut weights);
             for (&row, &weight) in
                 self.terms.rows(run).as_flattened().iter().zip(&flat(&weights)[..run.count])
             {
@@ -104,36 +107,53 @@ impl<'a> CrossEntropy<'a> {
         }
     }
 
-    /// Puts g(x) at the run's class in `scratch.outputs`.
-    fn outputs(&self, v: &Sparse, run: &Run, scratch: &mut Scratch) {
-        let ((entries, values), height) = (v.of_class(run.class), run.groups.len());
-        let tile = grown(&mut scratch.tile, entries.len() * height);
-        self.predictions.load_entries(entries, self.terms.rows(run), tile);
-        scratch.outputs.resize(height, Lanes::ZERO);
-        combine_columns(tile, values, &mut scratch.outputs);
+    /// Calls `visit(run, outputs)` with g(x) at the class of each run of a chunk.
+    fn for_each_run(
+        &self,
+        v: &Sparse,
+        chunk: usize,
+        then: Ahead,
+        scratch: &mut Scratch,
+        mut visit: impl FnMut(&Run, &[Lanes]),
+    ) {
+        let runs = self.terms.runs_of(chunk..chunk + 1);
+        let mut tiles = grown(&mut scratch.tile, Terms::tile_size(&v.support, runs));
+        self.terms.load(self.predictions, chunk, &v.support, tiles, then);
+        for run in runs {
+            let (values, outputs) = (v.of_class(run.class).1, grown(&mut scratch.outputs, run.groups.len()));
+            let tile = tiles.split_off_mut(..values.len() * outputs.len()).unwrap_or_default();
+            combine_columns(tile, values, outputs);
+            visit(run, outputs);
+        }
     }
 
-    /// Returns a run's cost, and puts its derivatives with respect to the outputs in `slopes`.
-    fn slopes(&self, v: &Sparse, run: &Run, scratch: &mut Scratch, slopes: &mut Vec<Lanes>) -> f64 {
-        self.outputs(v, run, scratch);
-        self.terms.weights(run, self.scale, slopes);
-        logarithms(&scratch.outputs, slopes)
+    /// Returns a chunk's cost, and puts its derivatives with respect to the outputs in `slopes`.
+    fn slopes(&self, v: &Sparse, chunk: usize, scratch: &mut Scratch, slopes: &mut Vec<Lanes>) -> f64 {
+        let (mut value, then) = (0.0, self.terms.ahead(self.predictions, chunk, 0));
+        slopes.clear();
+        self.for_each_run(v, chunk, then, scratch, |run, outputs| {
+            value += logarithms(outputs, self.terms.push_weights(run, self.scale, slopes));
+        });
+        value
     }
 
-    /// One stripe's share of the cost and gradient. Each classifier's rows are read once a chunk.
-    fn evaluate_narrow(&self, v: &Sparse, chunks: &[Range<usize>]) -> (f64, Coefficients) {
+    /// One stripe's share of the cost and gradient.
+    fn evaluate_narrow(&self, v: &Sparse, chunks: Range<usize>) -> (f64, Coefficients) {
         let shape = self.predictions.shape();
         let (mut value, mut gradient) = (0.0, Coefficients::zeros(shape));
         let (mut scratch, mut slopes) = (Scratch::default(), Vec::new());
-        for runs in chunks.iter().map(|chunk| &self.terms.runs[chunk.clone()]) {
-            slopes.resize(runs.len().max(slopes.len()), Vec::new());
-            for (run, slopes) in runs.iter().zip(&mut slopes) {
-                value += self.slopes(v, run, &mut scratch, slopes);
-            }
-            for classifier in 0..shape.classifiers() {
-                for (run, slopes) in runs.iter().zip(&slopes) {
+        for chunk in chunks {
+            value += self.slopes(v, chunk, &mut scratch, &mut slopes);
+            for (classifier, block) in self.predictions.blocks().iter().enumerate() {
+                let mut ahead = match classifier + 1 {
+                    next if next < shape.classifiers() => self.terms.ahead(self.predictions, chunk, next),
+                    _ => self.terms.ahead(self.predictions, chunk + 1, v.support.first()),
+                };
+                let mut slopes = slopes.as_slice();
+                for run in self.terms.runs_of(chunk..chunk + 1) {
+                    let slopes = slopes.split_off(..run.groups.len()).unwrap_or_default();
                     let tile = grown(&mut scratch.tile, shape.classes() * slopes.len());
-                    self.predictions.load(classifier, self.terms.rows(run), tile);
+                    block.load_fetching(self.terms.rows(run), None, tile, &mut ahead);
                     column_dots(tile, slopes, gradient.outputs_mut(run.class, classifier));
                 }
             }
@@ -166,16 +186,15 @@ impl<'a> CrossEntropy<'a> {
 impl Cost for CrossEntropy<'_> {
     fn evaluate(&self, v: &Coefficients, gradient: &mut Coefficients) -> f64 {
         let (shape, sparse) = (v.shape(), Sparse::new(v));
-        gradient.as_mut_slice().fill(0.0);
+        memory::clear(gradient.as_mut_slice());
         if shape.classes() > NARROW {
             let slopes =
-                |run: &Run, scratch: &mut Scratch, slopes: &mut _| self.slopes(&sparse, run, scratch, slopes);
+                |chunk, scratch: &mut Scratch, slopes: &mut _| self.slopes(&sparse, chunk, scratch, slopes);
             return self.terms.add_wide_sums(self.predictions, gradient, slopes);
         }
         let work = self.terms.padded_count() * shape.columns();
         let stripes = parallel::stripes(self.terms.chunks.len(), work, 32);
-        let parts =
-            parallel::map(stripes, work, |chunks| self.evaluate_narrow(&sparse, &self.terms.chunks[chunks]));
+        let parts = parallel::map(stripes, work, |chunks| self.evaluate_narrow(&sparse, chunks));
         parts.iter().for_each(|(_, part)| add(gradient.as_mut_slice(), part.as_slice()));
         parts.iter().map(|(value, _)| value).sum()
     }
@@ -188,13 +207,14 @@ impl Cost for CrossEntropy<'_> {
     /// Each term that is far below that gets a little mass on one entry, so the point stays sparse.
     fn prepare_start(&self, v: &mut Coefficients, feasible: &FeasibleSet) -> Result<()> {
         let (sparse, weights, classes) = (Sparse::new(v), v.weights(), v.shape().classes() as f64);
-        let work = self.terms.padded_count() * sparse.count() / v.shape().classes() * 4;
-        let raises = parallel::map(parallel::stripes(self.terms.runs.len(), work, 32), work, |runs| {
+        let work = self.terms.padded_count() * sparse.values.len() / v.shape().classes() * 4;
+        let raises = parallel::map(parallel::stripes(self.terms.chunks.len(), work, 32), work, |chunks| {
             let (mut scratch, mut shares, mut raises) = (Scratch::default(), Vec::new(), Vec::new());
-            for run in &self.terms.runs[runs] {
-                self.outputs(&sparse, run, &mut scratch);
-                self.terms.weights(run, self.scale, &mut shares);
-                let terms = flat(&scratch.outputs).iter().zip(&flat(&shares)[..run.count]);
+            let mut inspect = |run: &Run, outputs: &[Lanes]| {
+                shares.clear();
+                let terms = flat(outputs)
+                    .iter()
+                    .zip(&flat(self.terms.push_weights(run, self.scale, &mut shares))[..run.count]);
                 for ((&output, &share), &row) in terms.zip(self.terms.rows(run).as_flattened()) {
                     let share = share.max(1e-12);
                     if output < 0.1 * share {
@@ -205,6 +225,10 @@ impl Cost for CrossEntropy<'_> {
                         }
                     }
                 }
+            };
+            for chunk in chunks {
+                let then = self.terms.ahead(self.predictions, chunk + 1, sparse.support.first());
+                self.for_each_run(&sparse, chunk, then, &mut scratch, &mut inspect);
             }
             raises
         });
@@ -225,7 +249,7 @@ impl Cost for CrossEntropy<'_> {
             return None;
         }
         let terms = self.terms.thinned(THINNING);
-        let scale = terms.class_weights.iter().sum::<f64>().recip();
+        let scale = terms.total_weight().recip();
         scale.is_finite().then(|| Box::new(Self { terms, scale, ..*self }) as _)
     }
 

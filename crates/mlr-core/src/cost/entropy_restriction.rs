@@ -1,8 +1,8 @@
 //! Cross-entropy on a working set: only its columns of F(X) are read.
 
 use super::entropy::{CrossEntropy, logarithms};
-use super::sparse::class_spans;
-use super::terms::Run;
+use super::selection::Selection;
+use super::terms::{Run, Terms};
 use super::{BlockDiagonal, Curvature, Restriction};
 use crate::Entry;
 use crate::kernels::{
@@ -19,9 +19,8 @@ const UNCACHED_COLUMNS: usize = 24;
 
 pub struct EntropyRestriction<'a> {
     cost: &'a CrossEntropy<'a>,
-    entries: Vec<Entry>,
-    spans: Vec<Range<usize>>,
-    /// Each stripe's runs, with the size of their tiles if those are kept.
+    selection: Selection,
+    /// Each stripe's chunks, with the size of their tiles if those are kept.
     stripes: Vec<(Range<usize>, Option<usize>)>,
     cache: Vec<Lanes>,
     cache_is_filled: bool,
@@ -38,49 +37,49 @@ struct Part {
 
 impl<'a> EntropyRestriction<'a> {
     pub fn new(cost: &'a CrossEntropy<'a>) -> Self {
-        let (entries, spans, stripes, cache) = Default::default();
-        Self { cost, entries, spans, stripes, cache, cache_is_filled: false, work: 0 }
+        let (selection, stripes, cache) = Default::default();
+        Self { cost, selection, stripes, cache, cache_is_filled: false, work: 0 }
     }
 
-    fn tile_size(&self, run: &Run) -> usize {
-        self.spans[run.class].len() * run.groups.len()
-    }
-
-    fn evaluate_runs(
+    fn evaluate_chunks(
         &self,
-        runs: &[Run],
+        chunks: Range<usize>,
         mut cache: &mut [Lanes],
         x: &[f64],
         previous: Option<&[f64]>,
     ) -> Part {
-        let terms = &self.cost.terms;
+        let (CrossEntropy { terms, predictions, .. }, spans) = (self.cost, &self.selection.spans);
         let mut part =
-            Part { value: 0.0, gradient: vec![0.0; x.len()], blocks: vec![Vec::new(); self.spans.len()] };
-        let (mut scratch, mut slopes, mut outputs, mut roots) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for run in runs {
-            let (span, height) = (self.spans[run.class].clone(), run.groups.len());
-            let scratch = grown(&mut scratch, self.tile_size(run));
-            let mut kept = cache.split_off_mut(..scratch.len());
+            Part { value: 0.0, gradient: vec![0.0; x.len()], blocks: vec![Vec::new(); spans.len()] };
+        let [mut uncached, mut scaled, mut slopes, mut outputs, mut roots] = Default::default();
+        for chunk in chunks {
+            let runs = terms.runs_of(chunk..chunk + 1);
+            let size = Terms::tile_size(&self.selection, runs);
+            let kept = cache.split_off_mut(..size);
             let is_loaded = self.cache_is_filled && kept.is_some();
-            let tile = kept.as_deref_mut().unwrap_or(scratch);
+            let mut tiles = kept.unwrap_or_else(|| grown(&mut uncached, size));
             if !is_loaded {
-                self.cost.predictions.load_entries(&self.entries[span.clone()], terms.rows(run), tile);
+                let then = terms.ahead(predictions, chunk + 1, self.selection.first());
+                terms.load(predictions, chunk, &self.selection, tiles, then);
             }
-            let outputs = grown(&mut outputs, height);
-            combine_columns(tile, &x[span.clone()], outputs);
-            terms.weights(run, self.cost.scale, &mut slopes);
-            part.value += logarithms(outputs, &mut slopes);
-            column_dots(tile, &slopes, &mut part.gradient[span.clone()]);
+            for run in runs {
+                let (span, height) = (spans[run.class].clone(), run.groups.len());
+                let tile = tiles.split_off_mut(..span.len() * height).unwrap_or_default();
+                let outputs = grown(&mut outputs, height);
+                combine_columns(tile, &x[span.clone()], outputs);
+                slopes.clear();
+                part.value += logarithms(outputs, terms.push_weights(run, self.cost.scale, &mut slopes));
+                column_dots(tile, &slopes, &mut part.gradient[span.clone()]);
 
-            let Some(previous) = previous.filter(|_| part.value.is_finite()) else { continue };
-            let roots = grown(&mut roots, height);
-            combine_columns(tile, &previous[span.clone()], roots);
-            curvature_roots(outputs, &slopes, roots);
-            scale_columns(kept.as_deref(), scratch, roots);
-            let block = &mut part.blocks[run.class];
-            block.resize(span.len() * span.len(), 0.0);
-            add_gram(scratch, MatMut::from_column_major_slice_mut(block, span.len(), span.len()));
+                let Some(previous) = previous.filter(|_| part.value.is_finite()) else { continue };
+                let (roots, scaled) = (grown(&mut roots, height), grown(&mut scaled, tile.len()));
+                combine_columns(tile, &previous[span.clone()], roots);
+                curvature_roots(outputs, &slopes, roots);
+                scale_columns(Some(tile), scaled, roots);
+                let block = &mut part.blocks[run.class];
+                block.resize(span.len() * span.len(), 0.0);
+                add_gram(scaled, MatMut::from_column_major_slice_mut(block, span.len(), span.len()));
+            }
         }
         part
     }
@@ -88,13 +87,16 @@ impl<'a> EntropyRestriction<'a> {
 
 impl Restriction for EntropyRestriction<'_> {
     fn focus(&mut self, entries: &[Entry]) {
-        let runs = &self.cost.terms.runs;
-        self.entries = entries.to_vec();
-        self.spans = class_spans(entries, self.cost.predictions.shape().classes());
-        let work = |run: &Run| self.tile_size(run) * (2 * Lanes::COUNT + self.spans[run.class].len() / 2);
-        self.work = runs.iter().map(work).sum();
+        let terms = &self.cost.terms;
+        self.selection = Selection::new(entries.to_vec(), self.cost.predictions.shape().classes());
+        let spans = &self.selection.spans;
+        let work = |run: &Run| {
+            let columns = spans[run.class].len();
+            columns * run.groups.len() * (2 * Lanes::COUNT + columns / 2)
+        };
+        self.work = terms.runs.iter().map(work).sum();
         // Each stripe may hold a whole Hessian.
-        let hessian: usize = self.spans.iter().map(|span| span.len().pow(2)).sum();
+        let hessian: usize = spans.iter().map(|span| span.len().pow(2)).sum();
         let most = ((1 << 20) / hessian.max(1)).clamp(4, 32);
         let mut room = if self.cost.predictions.shape().columns() > UNCACHED_COLUMNS {
             CACHE_BYTES / size_of::<Lanes>()
@@ -102,12 +104,12 @@ impl Restriction for EntropyRestriction<'_> {
             0
         };
         let plan = |stripe: Range<usize>| {
-            let size: usize = runs[stripe.clone()].iter().map(|run| self.tile_size(run)).sum();
+            let size = Terms::tile_size(&self.selection, terms.runs_of(stripe.clone()));
             let fits = size <= room;
             room -= if fits { size } else { 0 };
             (stripe, fits.then_some(size))
         };
-        self.stripes = parallel::stripes(runs.len(), self.work, most).into_iter().map(plan).collect();
+        self.stripes = parallel::stripes(terms.chunks.len(), self.work, most).into_iter().map(plan).collect();
         grown(&mut self.cache, self.stripes.iter().filter_map(|(_, size)| *size).sum());
         self.cache_is_filled = false;
     }
@@ -117,8 +119,8 @@ impl Restriction for EntropyRestriction<'_> {
         let mut cache = std::mem::take(&mut self.cache);
         let caches = parallel::split_mut(&mut cache, self.stripes.iter().map(|(_, size)| size.unwrap_or(0)));
         let parts =
-            parallel::map(self.stripes.iter().zip(caches).collect(), self.work, |((runs, _), cache)| {
-                self.evaluate_runs(&self.cost.terms.runs[runs.clone()], cache, x, previous)
+            parallel::map(self.stripes.iter().zip(caches).collect(), self.work, |((chunks, _), cache)| {
+                self.evaluate_chunks(chunks.clone(), cache, x, previous)
             });
         (self.cache, self.cache_is_filled) = (cache, true);
 

@@ -1,6 +1,6 @@
 //! The quadratic cost's matrix A, held as the one Gram matrix that is each of its blocks.
 
-use super::sparse::Sparse;
+use super::selection::Sparse;
 use super::{BlockDiagonal, Statistics};
 use crate::kernels::{axpy, mirror_lower, parallel};
 use crate::{Coefficients, Entry, Result, Shape};
@@ -34,7 +34,7 @@ impl Gram {
 
     /// Overwrites `product` with Av.
     pub(super) fn multiply(&self, v: &Sparse, product: &mut Coefficients) {
-        let work = v.count() * self.shape.columns() / 4;
+        let work = v.values.len() * self.shape.columns() / 4;
         parallel::map(product.rows_mut().enumerate().collect(), work, |(class, product)| {
             product.fill(0.0);
             let (entries, values) = v.of_class(class);

@@ -1,6 +1,6 @@
 //! The shape of both costs' Hessians: no second derivative joins two classes.
 
-use super::sparse::class_spans;
+use super::selection::class_spans;
 use crate::Entry;
 use crate::kernels::{Lanes, dispatch, parallel};
 use std::ops::Range;

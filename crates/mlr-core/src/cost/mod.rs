@@ -7,7 +7,7 @@ mod hessian;
 mod pointwise;
 mod quadratic;
 mod row_products;
-mod sparse;
+mod selection;
 mod statistics;
 mod sums;
 mod terms;

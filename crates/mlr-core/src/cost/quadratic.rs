@@ -1,7 +1,7 @@
 //! The quadratic cost, `J(v) = ½ vᵀAv − bᵀv + ½` (equation 6).
 
 use super::row_products::RowProducts;
-use super::sparse::Sparse;
+use super::selection::Sparse;
 use super::{BlockDiagonal, Cost, Curvature, Form, Gram, Restriction, Statistics};
 use crate::kernels::{axpy, dot, parallel};
 use crate::{Coefficients, Dataset, Entry, Result};

@@ -3,7 +3,7 @@
 //! A product costs N·PQ² operations, against N·(PQ)² for the Gram matrix, and needs no such memory.
 
 use super::BlockDiagonal;
-use super::sparse::Sparse;
+use super::selection::{Request, Selection, Sparse};
 use crate::kernels::{
     Lanes, RowGroup, add, add_gram, add_tile_product, combine_columns, flat_mut, group_rows, grown,
     mirror_lower, parallel, scale_columns,
@@ -47,11 +47,11 @@ impl<'a> RowProducts<'a> {
             for (class, outputs) in outputs.chunks_mut(rows.len()).enumerate() {
                 let (entries, values) = v.of_class(class);
                 let tile = grown(&mut buffer, entries.len() * rows.len());
-                self.predictions.load_entries(entries, rows, tile);
+                self.load(&v.support, class, rows, tile);
                 combine_columns(tile, values, outputs);
             }
         };
-        self.correlate(v.count(), outputs, product);
+        self.correlate(v.values.len(), outputs, product);
     }
 
     /// Overwrites row k of `means` with the weighted mean of `z_k(x) F(x)`.
@@ -101,15 +101,16 @@ impl<'a> RowProducts<'a> {
     /// Fills the zero blocks of `hessian` with A on sorted entries.
     pub fn fill_hessian(&self, entries: &[Entry], hessian: &mut BlockDiagonal) {
         let work = self.rows.len() * (4 * Lanes::COUNT * entries.len() + hessian.stored());
+        let selection = Selection::new(entries.to_vec(), self.predictions.shape().classes());
         let tiles: Vec<_> = self.tiles().collect();
         let stripes = parallel::stripes(tiles.len(), work, 4);
-        parallel::map(hessian.blocks_mut().collect(), work, |(span, block)| {
-            let (entries, size) = (&entries[span.clone()], span.len());
+        parallel::map(hessian.blocks_mut().enumerate().collect(), work, |(class, (span, block))| {
+            let size = span.len();
             let parts = parallel::map(stripes.clone(), work, |stripe| {
                 let (mut buffer, mut sums) = (Vec::new(), vec![0.0; size * size]);
                 for (rows, shares) in &tiles[stripe] {
                     let tile = grown(&mut buffer, size * rows.len());
-                    self.predictions.load_entries(entries, rows, tile);
+                    self.load(&selection, class, rows, tile);
                     let roots: Vec<_> = shares.iter().map(|shares| Lanes(shares.0.map(f64::sqrt))).collect();
                     scale_columns(None, tile, &roots);
                     add_gram(tile, MatMut::from_column_major_slice_mut(&mut sums, size, size));
@@ -119,6 +120,13 @@ impl<'a> RowProducts<'a> {
             parts.iter().for_each(|part| add(block, part));
             mirror_lower(block, size);
         });
+    }
+
+    fn load(&self, selection: &Selection, class: usize, rows: &[RowGroup], tile: &mut [Lanes]) {
+        let request = Request { span: selection.spans[class].clone(), rows, tile };
+        let following =
+            |position: usize| self.predictions.blocks()[selection.classifiers[position]].following(rows);
+        selection.load(self.predictions, &mut [request], following);
     }
 
     fn tiles(&self) -> impl Iterator<Item = (&[RowGroup], &[Lanes])> {

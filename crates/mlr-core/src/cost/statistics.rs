@@ -1,7 +1,7 @@
 //! Everything that the quadratic cost needs from the rows, in a form that adds up.
 
 use super::sums::{add_sums, drops_last_outputs};
-use crate::kernels::{add, parallel};
+use crate::kernels::{add, memory};
 use crate::{Coefficients, Dataset, Error, Layout, Result, WeightTotals};
 use serde::{Deserialize, Serialize};
 
@@ -36,8 +36,8 @@ impl Statistics {
         let header = Header { layout: layout.clone(), totals: WeightTotals::default(), target_squares: 0.0 };
         Ok(Self {
             header,
-            gram: parallel::zeros(size),
-            cross: Coefficients::from_vec(layout.shape(), parallel::zeros(layout.shape().coefficients()))?,
+            gram: memory::zeros(size),
+            cross: Coefficients::from_vec(layout.shape(), memory::zeros(layout.shape().coefficients()))?,
         })
     }
 

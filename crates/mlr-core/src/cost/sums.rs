@@ -4,8 +4,8 @@ use super::terms::Terms;
 use crate::data::Seen;
 use crate::kernels::rows::NARROW;
 use crate::kernels::{
-    Lanes, add, add_gram, add_tile_product, axpy, flat_mut, group_rows, mirror_lower, parallel,
-    scale_columns, tile_groups,
+    Lanes, add, add_gram, add_tile_product, axpy, flat_mut, group_range, group_rows, memory, mirror_lower,
+    parallel, scale_columns, tile_groups,
 };
 use crate::{Coefficients, Dataset, Error, Result};
 use faer::MatMut;
@@ -26,7 +26,8 @@ pub fn add_sums(data: &Dataset<'_>, gram: &mut [f64], cross: &mut Coefficients) 
     if !drops_last_outputs(data) {
         let terms = Terms::new(data, |_, _| true);
         terms.add_wide_sums(data.predictions(), cross, |run, (): &mut (), factors| {
-            terms.weights(run, 1.0, factors);
+            factors.clear();
+            terms.push_weights(&terms.runs[run], 1.0, factors);
             0.0
         });
         Pass { data, outputs: None, targets: 0 }.add_products(gram);
@@ -35,7 +36,7 @@ pub fn add_sums(data: &Dataset<'_>, gram: &mut [f64], cross: &mut Coefficients) 
     // Each classifier's last output is one minus the others, so its products follow from theirs.
     let pass = Pass { data, outputs: Some((0..classes - 1).collect()), targets: classes };
     Error::check_memory("the Gram matrix", pass.width().pow(2))?;
-    let mut products = parallel::zeros(pass.width().pow(2));
+    let mut products = memory::zeros(pass.width().pow(2));
     pass.add_products(&mut products);
     mirror_lower(&mut products, pass.width());
     restore_last_outputs(data, &products, gram, cross);
@@ -113,7 +114,7 @@ impl Pass<'_> {
                 None => {
                     let next = rows.start..rows.end.min(rows.start + height * Lanes::COUNT);
                     rows.start = next.end;
-                    group_rows(next, &mut groups)
+                    group_range(next, &mut groups)
                 }
             };
             if count == 0 {

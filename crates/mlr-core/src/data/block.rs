@@ -1,8 +1,9 @@
 //! One classifier's N×Q outputs in the caller's own memory and precision.
 
-use crate::kernels::rows::{self, NARROW, Rows, SUM_TOLERANCE};
+use crate::kernels::check::{SUM_TOLERANCE, check};
+use crate::kernels::rows::{NARROW, Rows};
 use crate::kernels::transpose::Transpose;
-use crate::kernels::{Lanes, RowGroup};
+use crate::kernels::{Ahead, Lanes, RowGroup, load, memory};
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -110,7 +111,7 @@ impl<'a> Block<'a> {
     pub fn spans(&mut self, samples: usize) -> Vec<Span<'_>> {
         let height = ((1 << 18) / self.classes).max(1).next_multiple_of(Lanes::COUNT);
         if self.classes > NARROW {
-            self.scales = Cow::Owned(vec![0.0; samples]);
+            self.scales = Cow::Owned(memory::lazy_zeros(samples));
         }
         let (values, classes, stride) = (&self.values, self.classes, self.stride);
         let mut scales = self.scales.to_mut().chunks_mut(height);
@@ -169,12 +170,50 @@ impl<'a> Block<'a> {
 
     /// Writes the chosen outputs (or all) of `rows` as a tile, rescaled.
     pub fn load(&self, rows: &[RowGroup], outputs: Option<&[usize]>, tile: &mut [Lanes]) {
-        either!(&self.values, values => rows::load(self.rows(values), &self.scales, rows, outputs, tile));
+        self.load_fetching(rows, outputs, tile, &mut self.following(rows));
+    }
+
+    /// What to fetch while `rows` are read: if they are nearly consecutive, those after them.
+    pub fn following(&self, rows: &[RowGroup]) -> Ahead {
+        match rows.as_flattened() {
+            all @ &[first, .., last] if last.wrapping_sub(first) as usize <= 2 * all.len() => {
+                either!(&self.values, values => self.rows(values).following(first as usize..last as usize + 1))
+            }
+            _ => Ahead::default(),
+        }
+    }
+
+    /// Writes `rows` in half the memory of a tile, and the factor that rescales each. Only a wide
+    /// block of single precision can, and the result says whether this is one.
+    pub fn load_single(&self, rows: &[RowGroup], tile: &mut [[f32; 8]], scales: &mut [Lanes]) -> bool {
+        let (Values::F32(values), false) = (&self.values, self.scales.is_empty()) else { return false };
+        load::load_single(self.rows(values), rows, tile, self.following(rows));
+        scales
+            .iter_mut()
+            .zip(rows)
+            .for_each(|(scales, group)| scales.0 = group.map(|row| self.scales[row as usize]));
+        true
+    }
+
+    /// Like [`load`](Self::load), with the caller's choice of what to fetch.
+    pub fn load_fetching(
+        &self,
+        rows: &[RowGroup],
+        outputs: Option<&[usize]>,
+        tile: &mut [Lanes],
+        ahead: &mut Ahead,
+    ) {
+        either!(&self.values, values => load::load(self.rows(values), &self.scales, rows, outputs, tile, ahead));
+    }
+
+    /// What to fetch before these rows are read.
+    pub fn ahead(&self, rows: Range<usize>) -> Ahead {
+        either!(&self.values, values => self.rows(values).ahead(rows))
     }
 
     /// Adds `factor × rescaled row` to `sums` for each row. Wide blocks only.
     pub fn add_rows(&self, rows: &[u32], factors: &[f64], sums: &mut [f64]) {
-        either!(&self.values, values => rows::add_rows(self.rows(values), &self.scales, rows, factors, sums));
+        either!(&self.values, values => load::add_rows(self.rows(values), &self.scales, rows, factors, sums));
     }
 
     fn rows<'b, T>(&self, values: &'b [T]) -> Rows<'b, T> {
@@ -185,7 +224,7 @@ impl<'a> Block<'a> {
 impl Span<'_> {
     pub fn check(self) -> Option<Fault> {
         let Self { block, mut rows, scales } = self;
-        if either!(&block.values, values => rows::check(block.rows(values), rows.clone(), scales)) {
+        if either!(&block.values, values => check(block.rows(values), rows.clone(), scales)) {
             return None;
         }
         rows.find_map(|row| {

@@ -1,7 +1,9 @@
 //! The training sample: predictions with their targets and weights.
 
-use crate::kernels::rows::SUM_TOLERANCE;
-use crate::kernels::{Lanes, RowGroup, column_dots, dot, flat_mut, group_rows, tile_groups};
+use crate::kernels::check::SUM_TOLERANCE;
+use crate::kernels::{
+    Lanes, RowGroup, column_dots, dot, flat_mut, group_range, memory, parallel, tile_groups,
+};
 use crate::{Error, Predictions, Result, Shape};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -88,9 +90,16 @@ impl<'a> Dataset<'a> {
     /// Labels are class positions, counted from 0, of any integer type.
     pub fn new<L>(predictions: Predictions<'a>, labels: &[L]) -> Result<Self>
     where
-        L: Copy + TryInto<u32> + ToString,
+        L: Copy + TryInto<u32> + ToString + Sync,
     {
-        let positions = labels.iter().map(|&label| label.try_into().unwrap_or(u32::MAX)).collect();
+        let mut positions = memory::lazy_zeros(labels.len());
+        let parts = positions.chunks_mut(1 << 19).zip(labels.chunks(1 << 19)).collect();
+        parallel::map(parts, labels.len(), |(positions, labels): (&mut [u32], _)| {
+            positions
+                .iter_mut()
+                .zip(labels)
+                .for_each(|(slot, &label)| *slot = label.try_into().unwrap_or(u32::MAX));
+        });
         Self::from_positions(predictions, positions, |row| labels[row].to_string())
     }
 
@@ -240,7 +249,7 @@ impl<'a> Dataset<'a> {
         let (mut groups, mut tile, mut weights) = (Vec::new(), Vec::new(), Vec::new());
         for start in (0..self.samples()).step_by(height) {
             let rows = start..self.samples().min(start + height);
-            group_rows(rows.clone(), &mut groups);
+            group_range(rows.clone(), &mut groups);
             tile.resize(classes * groups.len(), Lanes::ZERO);
             self.predictions.load(classifier, &groups, &mut tile);
             weights.clear();

@@ -2,7 +2,7 @@
 
 use super::block::{Block, Fault, Real, Values};
 use crate::kernels::{Lanes, RowGroup, parallel};
-use crate::{Axis, Entry, Error, Layout, Names, Result, Shape};
+use crate::{Axis, Error, Layout, Names, Result, Shape};
 
 /// Class probabilities from P classifiers on N samples, checked and usually borrowed.
 ///
@@ -112,17 +112,6 @@ impl<'a> Predictions<'a> {
     /// Writes one classifier's rescaled probabilities on `rows` as a tile of Q columns.
     pub fn load(&self, classifier: usize, rows: &[RowGroup], tile: &mut [Lanes]) {
         self.blocks[classifier].load(rows, None, tile);
-    }
-
-    /// Writes the columns of F(X) that one class's sorted `entries` multiply, on `rows`, as a tile.
-    pub(crate) fn load_entries(&self, entries: &[Entry], rows: &[RowGroup], mut tile: &mut [Lanes]) {
-        let mut outputs = Vec::new();
-        for same in entries.chunk_by(|a, b| a.classifier == b.classifier) {
-            outputs.clear();
-            outputs.extend(same.iter().map(|entry| entry.output));
-            let columns = tile.split_off_mut(..same.len() * rows.len()).unwrap_or_default();
-            self.blocks[same[0].classifier].load(rows, Some(&outputs), columns);
-        }
     }
 
     /// A view of some of the classifiers, in the given order. They keep their names.

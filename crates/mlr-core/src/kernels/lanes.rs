@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use pulp::Simd;
+use std::ops::Range;
 
 /// One value for each of eight samples.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -23,6 +24,15 @@ pub fn group_rows(rows: impl IntoIterator<Item = usize>, groups: &mut Vec<RowGro
     count
 }
 
+/// [`group_rows`] for consecutive rows.
+pub fn group_range(rows: Range<usize>, groups: &mut Vec<RowGroup>) -> usize {
+    groups.resize(rows.len().div_ceil(Lanes::COUNT), [0; 8]);
+    let (own, padding) = groups.as_flattened_mut().split_at_mut(rows.len());
+    own.iter_mut().zip(rows.start as u32..rows.end as u32).for_each(|(slot, row)| *slot = row);
+    padding.fill(rows.start as u32);
+    rows.len()
+}
+
 /// How many groups of rows a tile of this many columns should hold.
 ///
 /// It is odd, so that columns do not compete for the same cache sets.
@@ -30,9 +40,12 @@ pub fn tile_groups(columns: usize) -> usize {
     (512 / columns.max(1)).clamp(30, 62) | 1
 }
 
-/// The first `length` items of a buffer, which grows if it must.
+/// The first `length` items of a buffer, which grows if it must and then loses its contents.
 pub fn grown(buffer: &mut Vec<Lanes>, length: usize) -> &mut [Lanes] {
     if buffer.len() < length {
+        buffer.clear();
+        buffer.reserve(length);
+        super::memory::prefer_huge_pages(buffer);
         buffer.resize(length, Lanes::ZERO);
     }
     &mut buffer[..length]

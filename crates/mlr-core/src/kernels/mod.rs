@@ -4,16 +4,22 @@
 //! slices of [`Lanes`]. A lane is a sample, so the speed does not depend on the number of classes.
 //! The instruction set is chosen at run time, and the order of every sum is fixed.
 
+mod ahead;
+pub(crate) mod check;
 mod gram;
 mod lanes;
+pub(crate) mod load;
+pub mod memory;
 pub mod parallel;
 pub(crate) mod rows;
+mod store;
 pub(crate) mod transpose;
 mod vector;
 
 pub use gram::{add_gram, add_tile_product, as_matrix, mirror_lower};
-pub use lanes::{Lanes, RowGroup, flat, flat_mut, group_rows, grown, tile_groups};
-pub use rows::store_rows;
+pub use lanes::{Lanes, RowGroup, flat, flat_mut, group_range, group_rows, grown, tile_groups};
+pub use store::store_rows;
 pub use vector::{add, axpy, column_dots, combine_columns, dot, exp, ln, scale_columns, vectorised};
 
+pub(crate) use ahead::Ahead;
 pub(crate) use lanes::dispatch;

@@ -28,10 +28,3 @@ pub fn stripes(count: usize, work: usize, most: usize) -> Vec<Range<usize>> {
 pub fn split_mut<T>(mut slice: &mut [T], lengths: impl IntoIterator<Item = usize>) -> Vec<&mut [T]> {
     lengths.into_iter().map(|length| slice.split_off_mut(..length).unwrap_or_default()).collect()
 }
-
-/// Zeros to add to. Fresh memory is mapped far faster if it is written before it is read.
-pub fn zeros(count: usize) -> Vec<f64> {
-    let mut zeros = vec![0.0; count];
-    map(zeros.chunks_mut(1 << 18).collect(), count, |chunk| std::hint::black_box(chunk).fill(0.0));
-    zeros
-}

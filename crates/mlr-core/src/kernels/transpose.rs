@@ -2,7 +2,11 @@
 
 use super::Lanes;
 #[cfg(target_arch = "x86_64")]
-use {pulp::cast, pulp::x86::V3};
+use {
+    pulp::cast,
+    pulp::x86::{V3, V4},
+    std::arch::x86_64::{__m256d, __m512i},
+};
 
 /// A float that the kernels can read.
 pub trait Transpose: Copy + Default + Send + Sync + 'static {
@@ -12,6 +16,38 @@ pub trait Transpose: Copy + Default + Send + Sync + 'static {
     /// [`portable`] in AVX shuffles. Compilers do not find them on their own.
     #[cfg(target_arch = "x86_64")]
     fn shuffle(simd: V3, rows: [&[Self; 4]; 8]) -> [Lanes; 4];
+
+    /// [`portable`] in AVX-512 permutations.
+    #[cfg(target_arch = "x86_64")]
+    fn permute(permuter: Permuter, rows: [&[Self; 4]; 8]) -> [Lanes; 4];
+
+    /// [`permute`](Self::permute) for rows of up to four values that follow each other with no gap.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn permute_packed(permuter: Permuter, width: usize, values: &[Self; 32]) -> [Lanes; 4] {
+        Self::permute(permuter, unpack(width, values))
+    }
+}
+
+/// AVX-512, with the positions from which each of its permutations picks.
+#[cfg(target_arch = "x86_64")]
+#[derive(Clone, Copy)]
+pub struct Permuter {
+    simd: V4,
+    rows: __m512i,
+    doubles: [__m512i; 2],
+}
+
+#[cfg(target_arch = "x86_64")]
+impl Permuter {
+    #[inline(always)]
+    fn new(simd: V4) -> Self {
+        const ROWS: [u32; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 0, 0, 0, 0, 0, 0, 0, 0];
+        const DOUBLES: [[u64; 8]; 2] = [[0, 4, 8, 12, 1, 5, 9, 13], [2, 6, 10, 14, 3, 7, 11, 15]];
+        // A compiler that knows the positions turns each permutation into a dozen slower steps.
+        let (rows, doubles) = std::hint::black_box((&ROWS, &DOUBLES));
+        Self { simd, rows: cast(*rows), doubles: cast(*doubles) }
+    }
 }
 
 /// The fastest transposition that the instruction set `S` allows.
@@ -19,6 +55,8 @@ pub trait Transpose: Copy + Default + Send + Sync + 'static {
 pub(crate) struct Transposer<S> {
     #[cfg(target_arch = "x86_64")]
     avx: Option<V3>,
+    #[cfg(target_arch = "x86_64")]
+    avx512: Option<Permuter>,
     set: std::marker::PhantomData<S>,
 }
 
@@ -26,9 +64,14 @@ impl<S: pulp::Simd> Transposer<S> {
     #[inline(always)]
     pub fn new() -> Self {
         Self {
-            // Four lanes mean AVX2. With that known at compile time, no kernel carries both paths.
+            // With the choice known at compile time, no kernel carries more than one path.
             #[cfg(target_arch = "x86_64")]
-            avx: if S::F64_LANES >= 4 { Some(V3::try_new().expect("wide vectors imply AVX2")) } else { None },
+            avx: if S::F64_LANES == 4 { Some(V3::try_new().expect("the width implies AVX2")) } else { None },
+            #[cfg(target_arch = "x86_64")]
+            avx512: match S::F64_LANES {
+                8 => Some(Permuter::new(V4::try_new().expect("the width implies AVX-512"))),
+                _ => None,
+            },
             set: std::marker::PhantomData,
         }
     }
@@ -36,11 +79,32 @@ impl<S: pulp::Simd> Transposer<S> {
     #[inline(always)]
     pub fn apply<T: Transpose>(self, rows: [&[T; 4]; 8]) -> [Lanes; 4] {
         #[cfg(target_arch = "x86_64")]
-        if let Some(simd) = self.avx {
-            return T::shuffle(simd, rows);
+        match (self.avx512, self.avx) {
+            (Some(permuter), _) => return T::permute(permuter, rows),
+            (_, Some(simd)) => return T::shuffle(simd, rows),
+            _ => {}
         }
         portable(rows)
     }
+
+    /// [`apply`](Self::apply) for rows of up to four values that follow each other with no gap.
+    #[inline(always)]
+    pub fn apply_packed<T: Transpose>(self, width: usize, values: &[T; 32]) -> [Lanes; 4] {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(permuter) = self.avx512 {
+            return T::permute_packed(permuter, width, values);
+        }
+        self.apply(unpack(width, values))
+    }
+}
+
+#[inline(always)]
+fn unpack<T>(width: usize, values: &[T; 32]) -> [&[T; 4]; 8] {
+    let mut rows = [&values.as_chunks().0[0]; 8];
+    for (at, row) in rows.iter_mut().enumerate() {
+        *row = &values[at * width..].as_chunks().0[0];
+    }
+    rows
 }
 
 #[inline(always)]
@@ -76,6 +140,34 @@ impl Transpose for f32 {
             widen_all::<f32>(cast(avx._mm256_shuffle_ps::<0xEE>(high_ab, high_cd))),
         ]
     }
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn permute(permuter: Permuter, rows: [&[f32; 4]; 8]) -> [Lanes; 4] {
+        let avx = permuter.simd.avx512f;
+        let mut halves = [avx._mm512_setzero_ps(); 2];
+        for (half, rows) in halves.iter_mut().zip(rows.as_chunks::<4>().0) {
+            *half = avx._mm512_broadcast_f32x4(cast(*rows[0]));
+            *half = avx._mm512_insertf32x4::<1>(*half, cast(*rows[1]));
+            *half = avx._mm512_insertf32x4::<2>(*half, cast(*rows[2]));
+            *half = avx._mm512_insertf32x4::<3>(*half, cast(*rows[3]));
+        }
+        Self::permute_packed(permuter, 4, &cast(halves))
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn permute_packed(Permuter { simd, rows, .. }: Permuter, width: usize, values: &[f32; 32]) -> [Lanes; 4] {
+        let (avx, [low, high]): (_, [_; 2]) = (simd.avx512f, cast(*values));
+        let starts = avx._mm512_mullo_epi32(rows, avx._mm512_set1_epi32(width as i32));
+        let mut columns = [Lanes::ZERO; 4];
+        for (output, column) in (0..).zip(&mut columns) {
+            let positions = avx._mm512_add_epi32(starts, avx._mm512_set1_epi32(output));
+            let picked = avx._mm512_permutex2var_ps(low, positions, high);
+            *column = widen_all::<f32>(cast(avx._mm512_castps512_ps256(picked)));
+        }
+        columns
+    }
 }
 
 impl Transpose for f64 {
@@ -99,6 +191,25 @@ impl Transpose for f64 {
             columns[3][half] = avx._mm256_permute2f128_pd::<0x31>(odd_ab, odd_cd);
         }
         cast(columns)
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn permute(Permuter { simd, doubles, .. }: Permuter, rows: [&[f64; 4]; 8]) -> [Lanes; 4] {
+        let avx = simd.avx512f;
+        let mut pairs = [avx._mm512_setzero_pd(); 4];
+        for (pair, rows) in pairs.iter_mut().zip(rows.as_chunks::<2>().0) {
+            let (first, second): (__m256d, __m256d) = (cast(*rows[0]), cast(*rows[1]));
+            *pair = avx._mm512_insertf64x4::<1>(avx._mm512_castpd256_pd512(first), second);
+        }
+        let mut columns = [Lanes::ZERO; 4];
+        for (columns, positions) in columns.as_chunks_mut::<2>().0.iter_mut().zip(doubles) {
+            let top = avx._mm512_permutex2var_pd(pairs[0], positions, pairs[1]);
+            let bottom = avx._mm512_permutex2var_pd(pairs[2], positions, pairs[3]);
+            columns[0] = cast(avx._mm512_shuffle_f64x2::<0x44>(top, bottom));
+            columns[1] = cast(avx._mm512_shuffle_f64x2::<0xEE>(top, bottom));
+        }
+        columns
     }
 }
 
@@ -129,6 +240,10 @@ mod tests {
                 .into_iter()
                 .flat_map(|simd| [f32::shuffle(simd, table.each_ref()), f64::shuffle(simd, wide.each_ref())]),
         );
+        #[cfg(target_arch = "x86_64")]
+        results.extend(V4::try_new().map(Permuter::new).into_iter().flat_map(|permuter| {
+            [f32::permute(permuter, table.each_ref()), f64::permute(permuter, wide.each_ref())]
+        }));
         for columns in results {
             assert_eq!(columns.map(|lanes| lanes.0), expected);
         }
