@@ -148,6 +148,11 @@ impl<'a> Problem<'a> {
         self.cost.form()
     }
 
+    /// See [`Cost::work`].
+    pub fn work(&self) -> usize {
+        self.cost.work()
+    }
+
     /// See [`WeightTotals::effective_samples`](crate::WeightTotals::effective_samples).
     pub fn effective_samples(&self) -> f64 {
         self.effective_samples

@@ -52,6 +52,6 @@ impl Solver for GradientProjection {
     }
 
     fn solve(&self, problem: &Problem<'_>, settings: &Settings<'_>) -> Result<Solution> {
-        rounds::solve(problem, settings, self.metric)
+        mlr_core::kernels::parallel::enter(problem.work(), || rounds::solve(problem, settings, self.metric))
     }
 }

@@ -192,7 +192,7 @@ impl Cost for CrossEntropy<'_> {
                 |chunk, scratch: &mut Scratch, slopes: &mut _| self.slopes(&sparse, chunk, scratch, slopes);
             return self.terms.add_wide_sums(self.predictions, gradient, slopes);
         }
-        let work = self.terms.padded_count() * shape.columns();
+        let work = self.work();
         let stripes = parallel::stripes(self.terms.chunks.len(), work, 32);
         let parts = parallel::map(stripes, work, |chunks| self.evaluate_narrow(&sparse, chunks));
         parts.iter().for_each(|(_, part)| add(gradient.as_mut_slice(), part.as_slice()));
@@ -251,6 +251,10 @@ impl Cost for CrossEntropy<'_> {
         let terms = self.terms.thinned(THINNING);
         let scale = terms.total_weight().recip();
         scale.is_finite().then(|| Box::new(Self { terms, scale, ..*self }) as _)
+    }
+
+    fn work(&self) -> usize {
+        self.terms.padded_count() * self.predictions.shape().columns()
     }
 
     fn form(&self) -> Form<'_> {

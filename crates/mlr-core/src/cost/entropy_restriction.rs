@@ -134,11 +134,12 @@ impl Restriction for EntropyRestriction<'_> {
 }
 
 fn sum_blocks(parts: &[Part], hessian: &mut BlockDiagonal) {
-    for (class, (rows, block)) in hessian.blocks_mut().enumerate() {
+    let work = 4 * hessian.stored();
+    parallel::map(hessian.blocks_mut().enumerate().collect(), work, |(class, (rows, block))| {
         block.fill(0.0);
         parts.iter().for_each(|part| add(block, &part.blocks[class]));
         mirror_lower(block, rows.len());
-    }
+    });
 }
 
 /// Turns each term's previous output into the square root of its curvature.

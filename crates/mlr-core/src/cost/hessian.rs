@@ -2,7 +2,7 @@
 
 use super::selection::class_spans;
 use crate::Entry;
-use crate::kernels::{Lanes, dispatch, parallel};
+use crate::kernels::{Lanes, dispatch, memory, parallel};
 use std::ops::Range;
 
 /// A symmetric matrix with dense square blocks on its diagonal. Both triangles are stored.
@@ -24,7 +24,7 @@ impl BlockDiagonal {
             starts.push(starts[block] + size);
             offsets.push(offsets[block] + size * size);
         }
-        let values = vec![0.0; offsets[offsets.len() - 1] + Lanes::COUNT];
+        let values = memory::lazy_zeros(offsets[offsets.len() - 1] + Lanes::COUNT);
         Self { starts, offsets, values }
     }
 

@@ -56,6 +56,11 @@ pub trait Cost: Send + Sync {
         None
     }
 
+    /// About how many numbers a gradient reads. A solver starts no threads of its own for few.
+    fn work(&self) -> usize {
+        0
+    }
+
     /// The algebraic form, for backends that must restate the cost.
     fn form(&self) -> Form<'_> {
         Form::Other

@@ -119,6 +119,13 @@ impl Cost for Quadratic<'_> {
         }))
     }
 
+    fn work(&self) -> usize {
+        match &self.matrix {
+            Matrix::Gram(_) => 8 * self.linear.shape().coefficients(),
+            Matrix::Rows(rows) => rows.work(),
+        }
+    }
+
     fn form(&self) -> Form<'_> {
         Form::Quadratic(self)
     }

@@ -40,6 +40,10 @@ impl<'a> RowProducts<'a> {
         (products, linear)
     }
 
+    pub fn work(&self) -> usize {
+        self.rows.len() * Lanes::COUNT * self.predictions.shape().columns()
+    }
+
     /// Overwrites `product` with Av.
     pub fn multiply(&self, v: &Sparse, product: &mut Coefficients) {
         let outputs = |rows: &[RowGroup], outputs: &mut [Lanes]| {
@@ -72,7 +76,7 @@ impl<'a> RowProducts<'a> {
             scale_columns(None, tile, shares);
         });
 
-        let work = samples * shape.columns();
+        let work = self.work();
         let mut rest = means.as_matrix_mut();
         let mut stripes = Vec::new();
         for classifiers in parallel::stripes(shape.classifiers(), work, 64) {

@@ -14,7 +14,15 @@ pub fn map<T: Send, R: Send>(items: Vec<T>, work: usize, task: impl Fn(T) -> R +
     if work < THRESHOLD || items.len() < 2 {
         return items.into_iter().map(task).collect();
     }
-    items.into_par_iter().with_max_len(1).map(task).collect()
+    let most = items.len().div_ceil(64);
+    items.into_par_iter().with_max_len(most).map(task).collect()
+}
+
+/// Runs a task that will call [`map`] many times, each with about this much `work`.
+///
+/// From outside the pool, each call would put the caller to sleep and wake it again.
+pub fn enter<R: Send>(work: usize, task: impl FnOnce() -> R + Send) -> R {
+    if work < THRESHOLD { task() } else { rayon::scope(|_| task()) }
 }
 
 /// Splits `0..count` into at most `most` even ranges: one if the `work` is small, more as it grows.
