@@ -23,7 +23,13 @@ impl<'a> Basis<'a> {
         Self {
             projector,
             classifiers: (0..face.classifiers).filter(|&l| l != projector.pivot_classifier).collect(),
-            entries: projector.others.iter().map(|&(j, column)| (j, projector.pivots[column])).collect(),
+            entries: face
+                .column
+                .iter()
+                .map(|&column| projector.pivots[column])
+                .enumerate()
+                .filter(|(j, pivot)| j != pivot)
+                .collect(),
         }
     }
 

@@ -5,13 +5,13 @@
 
 use crate::projection::Projector;
 use mlr_core::cost::BlockDiagonal;
-use mlr_core::kernels::{axpy, dot};
+use mlr_core::kernels::{axpy, dot, vectorised};
 
 /// The factor by which the squared residual must fall.
-const REDUCTION: f64 = 1e-2;
+const REDUCTION: f64 = 3e-3;
 /// The iterations after which a direction that has crossed a bound is followed no further. The face
 /// is about to change, and its far-off minimiser would be of no use.
-const PATIENCE: usize = 12;
+const PATIENCE: usize = 4;
 
 /// Approximately minimises `⟨gradient, d⟩ + ½ dᵀHd` over the face, and says whether that will do.
 ///
@@ -28,24 +28,31 @@ pub fn direction(
     let inertia: Vec<f64> = projector.mobility.iter().map(|w| w.recip()).collect();
     let mut last_size = f64::INFINITY;
     for iteration in 0.. {
-        let descent = projector.descend(&residual);
+        let mut descent = projector.descend(&residual);
         // Dropping the part of the residual that the constraints absorb keeps the products accurate.
-        residual.iter_mut().zip(&descent).zip(&inertia).for_each(|((slope, step), m)| *slope = -step * m);
+        vectorised(
+            #[inline(always)]
+            || {
+                residual
+                    .iter_mut()
+                    .zip(&descent)
+                    .zip(&inertia)
+                    .for_each(|((slope, step), m)| *slope = -step * m)
+            },
+        );
         let size = -dot(&residual, &descent);
         if size <= *goal.get_or_insert(REDUCTION * size) || !size.is_finite() {
             break;
         }
-        if iteration >= PATIENCE && iteration % 4 == 0 && x.iter().zip(&total).any(|(x, step)| x + step < 0.0)
+        if iteration >= PATIENCE && iteration % 2 == 0 && x.iter().zip(&total).any(|(x, step)| x + step < 0.0)
         {
             break;
         }
         if !may_continue(iteration) {
             return (total, false);
         }
-        search
-            .iter_mut()
-            .zip(&descent)
-            .for_each(|(search, step)| *search = step + size / last_size * *search);
+        axpy(&mut descent, size / last_size, &search);
+        search = descent;
         product.fill(0.0);
         hessian.add_product(&search, &mut product);
         let curvature = dot(&search, &product);

@@ -146,7 +146,7 @@ impl ModelSolver {
                 break;
             }
             face = face.select(&mut kept);
-            hessian = hessian.select(&kept);
+            hessian.retain(&kept);
             point = Point { x: gather(&point.x, &kept), gradient: gather(&point.gradient, &kept), ..point };
             free = kept.iter().map(|&j| free[j]).collect();
         }

@@ -10,7 +10,7 @@ const NEW_CLASSIFIERS: usize = 8;
 /// The fewest entries that may come into a column at once.
 const NEW_ENTRIES: usize = 3;
 /// The most by which a classifier's entries together may fall short of paying, and still come in.
-const MAX_MARGIN: f64 = 0.05;
+const MAX_MARGIN: f64 = 0.01;
 
 /// Every entry, if the problem is so small that they should all be in the working set.
 pub fn everything(feasible: &FeasibleSet) -> Option<Vec<Entry>> {
@@ -20,7 +20,7 @@ pub fn everything(feasible: &FeasibleSet) -> Option<Vec<Entry>> {
 
 /// The support of `v` with the most promising other entries, sorted.
 ///
-/// Both the classifiers and each column's entries may double, so a dense optimum takes few rounds.
+/// The classifiers and each column's entries may grow by a factor, so a dense optimum takes few rounds.
 pub fn working_set(feasible: &FeasibleSet, v: &Coefficients, gradient: &Coefficients) -> Vec<Entry> {
     let (shape, support) = (feasible.shape(), v.non_zeros());
     let (mut masses, mut levels) = (vec![0.0; shape.columns()], vec![0.0; shape.columns()]);
@@ -60,7 +60,7 @@ pub fn working_set(feasible: &FeasibleSet, v: &Coefficients, gradient: &Coeffici
             }
         };
         let bars = (0..shape.classes()).map(&mut bar).collect();
-        let room = |output| NEW_ENTRIES.max(counts[shape.column(classifier, output)]);
+        let room = |output| NEW_ENTRIES.max(2 * counts[shape.column(classifier, output)]);
         add_best(classifier, bars, room, v, gradient, &mut entries);
         entries
     });

@@ -17,8 +17,8 @@ pub struct Projector<'a> {
     /// Each column's most mobile entry. Its move is set last, from Ct2, so mobilities that differ
     /// by many orders of magnitude cause no cancellation.
     pub pivots: Vec<usize>,
-    /// The other entries, each with its column.
-    pub others: Vec<(usize, usize)>,
+    /// Each entry's mobility, with zero for the pivots.
+    free_mobility: Vec<f64>,
     /// The most mobile classifier, which plays the same part for the weights.
     pub pivot_classifier: usize,
     /// 1/W.
@@ -29,20 +29,23 @@ pub struct Projector<'a> {
 
 impl<'a> Projector<'a> {
     pub fn new(face: &'a Face, mobility: Vec<f64>) -> Self {
-        let mut pivots = vec![usize::MAX; face.columns()];
-        for (j, &column) in face.column.iter().enumerate() {
-            if mobility.get(pivots[column]).is_none_or(|&best| mobility[j] > best) {
-                pivots[column] = j;
-            }
+        let (mut pivots, mut greatest) = (vec![0; face.columns()], vec![f64::NAN; face.columns()]);
+        for (j, (&column, &own)) in face.column.iter().zip(&mobility).enumerate() {
+            // The outcome is too random for a branch.
+            (pivots[column], greatest[column]) = std::hint::select_unpredictable(
+                own <= greatest[column],
+                (pivots[column], greatest[column]),
+                (j, own),
+            );
         }
         let stiffness: Vec<f64> =
             face.column_sums(mobility.iter().copied()).iter().map(|sum| sum.recip()).collect();
         let classifier_mobility: Vec<f64> = face.totals(&stiffness).iter().map(|sum| sum.recip()).collect();
         let by_mobility = |&a: &usize, &b: &usize| classifier_mobility[a].total_cmp(&classifier_mobility[b]);
         let pivot_classifier = (0..face.classifiers).max_by(by_mobility).unwrap_or(0);
-        let others =
-            face.column.iter().copied().enumerate().filter(|&(j, column)| pivots[column] != j).collect();
-        Self { face, mobility, pivots, others, pivot_classifier, stiffness, classifier_mobility }
+        let mut free_mobility = mobility.clone();
+        pivots.iter().for_each(|&pivot| free_mobility[pivot] = 0.0);
+        Self { face, mobility, pivots, free_mobility, pivot_classifier, stiffness, classifier_mobility }
     }
 
     /// The direction of steepest descent within the face.
@@ -50,8 +53,9 @@ impl<'a> Projector<'a> {
         let face = self.face;
         let bases: Vec<f64> = self.pivots.iter().map(|&pivot| gradient[pivot]).collect();
         let mut means = vec![0.0; face.columns()];
-        for &(j, column) in &self.others {
-            means[column] += self.mobility[j] * (gradient[j] - bases[column]);
+        let entries = || face.column.iter().zip(&self.free_mobility).zip(gradient);
+        for ((&column, mobility), slope) in entries() {
+            means[column] += mobility * (slope - bases[column]);
         }
         means.iter_mut().zip(&self.stiffness).for_each(|(mean, stiffness)| *mean *= stiffness);
 
@@ -68,11 +72,13 @@ impl<'a> Projector<'a> {
         for ((means, stiffness), shift) in columns.zip(&shifts) {
             means.iter_mut().zip(stiffness).for_each(|(mean, stiffness)| *mean += shift * stiffness);
         }
-        let (mut direction, mut sums) = (vec![0.0; face.size()], vec![0.0; face.columns()]);
-        for &(j, column) in &self.others {
-            direction[j] = self.mobility[j] * (means[column] - (gradient[j] - bases[column]));
-            sums[column] += direction[j];
-        }
+        let mut sums = vec![0.0; face.columns()];
+        let step = |((&column, mobility), slope): ((&usize, &f64), &f64)| {
+            let step = mobility * (means[column] - (slope - bases[column]));
+            sums[column] += step;
+            step
+        };
+        let mut direction: Vec<f64> = entries().map(step).collect();
         self.set_pivots(&mut direction, &sums, &shifts);
         direction
     }

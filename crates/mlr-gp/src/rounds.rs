@@ -36,7 +36,7 @@ pub fn solve(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> 
         let (entries, goal) = match &everything {
             Some(entries) => (entries.clone(), least),
             None => {
-                let goal = certificate.gap * certificate.gap.sqrt().min(0.3) * 0.1;
+                let goal = certificate.gap * certificate.gap.min(0.3) * 0.1;
                 (pricing::working_set(problem.feasible(), &v, &gradient), goal.max(least))
             }
         };

@@ -10,9 +10,9 @@ use std::ops::Range;
 pub struct BlockDiagonal {
     /// The first row of each block, and then the size.
     starts: Vec<usize>,
-    /// The first value of each block, and then their count.
+    /// The first value of each block, and then the end of the last. A block that has shrunk leaves a gap.
     offsets: Vec<usize>,
-    /// Followed by zeros, so that a column can be read in whole vectors.
+    /// Followed by padding, so that a column can be read in whole vectors.
     values: Vec<f64>,
 }
 
@@ -40,22 +40,24 @@ impl BlockDiagonal {
 
     /// The number of stored values.
     pub fn stored(&self) -> usize {
-        self.values.len() - Lanes::COUNT
+        self.starts.windows(2).map(|ends| (ends[1] - ends[0]).pow(2)).sum()
     }
 
     /// Each block's rows and values.
     #[inline]
     pub fn blocks(&self) -> impl Iterator<Item = (Range<usize>, &[f64])> {
-        let values = self.offsets.windows(2).map(|ends| &self.values[ends[0]..ends[1]]);
-        self.starts.windows(2).map(|ends| ends[0]..ends[1]).zip(values)
+        self.starts
+            .windows(2)
+            .zip(&self.offsets)
+            .map(|(ends, &offset)| (ends[0]..ends[1], &self.values[offset..][..(ends[1] - ends[0]).pow(2)]))
     }
 
     /// Each block's rows and values.
     pub fn blocks_mut(&mut self) -> impl Iterator<Item = (Range<usize>, &mut [f64])> {
         let mut rest = self.values.as_mut_slice();
-        self.starts.windows(2).map(move |ends| {
-            let size = ends[1] - ends[0];
-            (ends[0]..ends[1], rest.split_off_mut(..size * size).unwrap_or_default())
+        self.starts.windows(2).zip(self.offsets.windows(2)).map(move |(ends, room)| {
+            let room = rest.split_off_mut(..room[1] - room[0]).unwrap_or_default();
+            (ends[0]..ends[1], &mut room[..(ends[1] - ends[0]).pow(2)])
         })
     }
 
@@ -67,29 +69,49 @@ impl BlockDiagonal {
 
     /// The diagonal.
     pub fn diagonal(&self) -> impl Iterator<Item = f64> {
-        self.columns().enumerate().map(|(index, (start, column))| column[index - start])
+        self.blocks().flat_map(|(rows, block)| block.iter().copied().step_by(rows.len() + 1))
     }
 
     /// `product += self × x`.
     pub fn add_product(&self, x: &[f64], product: &mut [f64]) {
-        let work = 4 * self.stored();
+        let work = self.stored();
         let stripes = parallel::stripes(self.starts.len() - 1, work, 8);
         let products = parallel::split_mut(
             product,
             stripes.iter().map(|blocks| self.starts[blocks.end] - self.starts[blocks.start]),
         );
         parallel::map(stripes.into_iter().zip(products).collect(), work, |(blocks, product)| {
-            let (values, x) = (&self.values[self.offsets[blocks.start]..], &x[self.starts[blocks.start]..]);
-            multiply(&self.starts[blocks.start..=blocks.end], values, x, product);
+            multiply(self, blocks, x, product);
         });
     }
 
+    /// Each block's share of some rows, given in increasing order.
+    fn share<'a>(&self, mut chosen: &'a [usize]) -> Vec<&'a [usize]> {
+        let own =
+            |&end: &usize| chosen.split_off(..chosen.partition_point(|&row| row < end)).unwrap_or_default();
+        self.starts[1..].iter().map(own).collect()
+    }
+
+    /// [`select`](Self::select) in place. Only the blocks that lose a row are touched.
+    pub fn retain(&mut self, chosen: &[usize]) {
+        let (parts, work) = (self.share(chosen), self.stored());
+        let shrinking = self.blocks_mut().zip(&parts).filter(|((rows, _), part)| part.len() < rows.len());
+        parallel::map(shrinking.collect(), work, |((rows, block), part)| {
+            for (at, column) in part.iter().enumerate() {
+                let from = (column - rows.start) * rows.len();
+                for (to, row) in (at * part.len()..).zip(*part) {
+                    block[to] = block[from + row - rows.start];
+                }
+            }
+        });
+        for (block, part) in parts.iter().enumerate() {
+            self.starts[block + 1] = self.starts[block] + part.len();
+        }
+    }
+
     /// The matrix on some of its rows and columns, given in increasing order.
-    pub fn select(&self, mut chosen: &[usize]) -> Self {
-        let mut count = |rows: Range<usize>| {
-            chosen.split_off(..chosen.partition_point(|&row| row < rows.end)).unwrap_or_default()
-        };
-        let parts: Vec<&[usize]> = self.blocks().map(|(rows, _)| count(rows)).collect();
+    pub fn select(&self, chosen: &[usize]) -> Self {
+        let parts = self.share(chosen);
         let mut selected = Self::zeros(parts.iter().map(|part| part.len()));
         let work = 8 * selected.stored();
         parallel::map(
@@ -111,14 +133,16 @@ impl BlockDiagonal {
 
 dispatch! {
     /// By symmetry, each result is a column's product with x. Reading past a column's end meets zeros in x.
-    fn multiply[simd: S](starts: &[usize], values: &[f64], x: &[f64], product: &mut [f64]) {
-        let (mut values, mut padded) = (values, Vec::new());
-        for ends in starts.windows(2) {
-            let (first, size) = (ends[0] - starts[0], ends[1] - ends[0]);
+    fn multiply[simd: S](matrix: &BlockDiagonal, blocks: Range<usize>, x: &[f64], product: &mut [f64]) {
+        let (mut rest, mut padded) = (product, Vec::new());
+        for block in blocks {
+            let (first, values) = (matrix.starts[block], &matrix.values[matrix.offsets[block]..]);
+            let size = matrix.starts[block + 1] - first;
+            let product = rest.split_off_mut(..size).unwrap_or_default();
             padded.clear();
             padded.resize(size.div_ceil(Lanes::COUNT), Lanes::ZERO);
             crate::kernels::flat_mut(&mut padded)[..size].copy_from_slice(&x[first..][..size]);
-            for (at, product) in product[first..][..size].chunks_mut(4).enumerate() {
+            for (at, product) in product.chunks_mut(4).enumerate() {
                 let mut columns: [&[[f64; 8]]; 4] = [&[]; 4];
                 for (i, column) in columns.iter_mut().enumerate() {
                     *column = &values[(4 * at + i).min(size - 1) * size..].as_chunks().0[..padded.len()];
@@ -133,7 +157,6 @@ dispatch! {
                     *slot += sum.sum(simd);
                 }
             }
-            values = &values[size * size..];
         }
     }
 }

@@ -88,11 +88,13 @@ fn pass(values: &[f32]) -> f32 {
         vectorised(
             #[inline(always)]
             || {
-                let (mut sums, (blocks, rest)) = ([0.0; 64], chunk.as_chunks::<64>());
+                // Reads that straddle cache lines would make the yardstick a third slower.
+                let (head, body) = chunk.split_at(chunk.as_ptr().align_offset(64).min(chunk.len()));
+                let (mut sums, (blocks, rest)) = ([0.0; 64], body.as_chunks::<64>());
                 for block in blocks {
                     sums.iter_mut().zip(block).for_each(|(sum, value)| *sum += value);
                 }
-                sums.iter().chain(rest).sum::<f32>()
+                sums.iter().chain(head).chain(rest).sum::<f32>()
             },
         )
     };
