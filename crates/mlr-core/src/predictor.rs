@@ -5,7 +5,6 @@ use crate::kernels::{Ahead, Lanes, dispatch, flat_mut, group_range, grown, paral
 use crate::{Entry, Predictions};
 use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::Simd;
-use std::array::from_fn;
 
 /// How many groups of rows are kept in registers.
 const TRIPLE: usize = 3;
@@ -20,9 +19,9 @@ pub struct Predictor {
 #[derive(Clone, Debug, PartialEq)]
 struct Member {
     classifier: usize,
-    /// The class, output and value of each row with one non-zero.
+    /// The class, output and value of each non-zero that is in no band.
     singles: Vec<(usize, usize, f64)>,
-    /// The other rows, four at a time so that their sums overlap: the classes and the greatest length.
+    /// Rows of several non-zeros, four at a time so that their sums overlap: the classes and the greatest length.
     bands: Vec<([u32; 4], u32)>,
     /// Each band's outputs and values, padded with zeros.
     terms: Vec<([u32; 4], [f64; 4])>,
@@ -32,20 +31,17 @@ impl Member {
     fn new(non_zeros: &[(Entry, f64)]) -> Self {
         let mut rows: Vec<_> = non_zeros.chunk_by(|a, b| a.0.class == b.0.class).collect();
         rows.sort_by_key(|row| row.len());
-        let (singles, longer) = rows.split_at(rows.partition_point(|row| row.len() == 1));
+        let longer = rows.iter().filter(|row| row.len() > 1).count();
+        let (singles, banded) = rows.split_at(rows.len() - longer / 4 * 4);
         let (mut bands, mut terms) = (Vec::new(), Vec::new());
-        for band in longer.chunks(4) {
-            let length = band[band.len() - 1].len();
-            bands.push((from_fn(|at| band[at % band.len()][0].0.class as u32), length as u32));
-            terms.extend((0..length).map(|place| {
-                let term = |at: usize| band.get(at).and_then(|row| row.get(place));
-                (
-                    from_fn(|at| term(at).map_or(0, |(entry, _)| entry.output as u32)),
-                    from_fn(|at| term(at).map_or(0.0, |&(_, value)| value)),
-                )
+        for band in banded.as_chunks::<4>().0 {
+            bands.push((band.map(|row| row[0].0.class as u32), band[3].len() as u32));
+            terms.extend((0..band[3].len()).map(|place| {
+                let terms = band.map(|row| row.get(place).map_or((0, 0.0), |&(entry, value)| (entry.output, value)));
+                (terms.map(|(output, _)| output as u32), terms.map(|(_, value)| value))
             }));
         }
-        let singles = singles.iter().map(|row| (row[0].0.class, row[0].0.output, row[0].1)).collect();
+        let singles = singles.concat().iter().map(|&(entry, value)| (entry.class, entry.output, value)).collect();
         Self { classifier: non_zeros[0].0.classifier, singles, bands, terms }
     }
 }
