@@ -7,7 +7,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::Simd;
 
 /// How many groups of rows are kept in registers.
-const TRIPLE: usize = 3;
+const PAIR: usize = 2;
 
 /// A mixture's non-zeros, in the order in which prediction reads them.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,11 +37,13 @@ impl Member {
         for band in banded.as_chunks::<4>().0 {
             bands.push((band.map(|row| row[0].0.class as u32), band[3].len() as u32));
             terms.extend((0..band[3].len()).map(|place| {
-                let terms = band.map(|row| row.get(place).map_or((0, 0.0), |&(entry, value)| (entry.output, value)));
+                let terms =
+                    band.map(|row| row.get(place).map_or((0, 0.0), |&(entry, value)| (entry.output, value)));
                 (terms.map(|(output, _)| output as u32), terms.map(|(_, value)| value))
             }));
         }
-        let singles = singles.concat().iter().map(|&(entry, value)| (entry.class, entry.output, value)).collect();
+        let singles =
+            singles.concat().iter().map(|&(entry, value)| (entry.class, entry.output, value)).collect();
         Self { classifier: non_zeros[0].0.classifier, singles, bands, terms }
     }
 }
@@ -67,7 +69,7 @@ impl Predictor {
 
     fn predict_rows(&self, predictions: &Predictions<'_>, smoothing: f64, first: usize, output: &mut [f64]) {
         let classes = predictions.shape().classes();
-        let height = TRIPLE * ((70 / classes).clamp(1, 21) | 1);
+        let height = PAIR * ((100 / classes).clamp(1, 31) | 1);
         let (mut groups, mut tile, mut sums, mut scales) = Default::default();
         for (index, output) in output.chunks_mut(height * Lanes::COUNT * classes).enumerate() {
             let start = first + index * height * Lanes::COUNT;
@@ -105,7 +107,7 @@ dispatch! {
                 *sum = widen_all(input).times(simd, Lanes::splat(value)).times_plus(simd, scale, *sum);
             }
         }
-        match scales.as_chunks::<TRIPLE>() {
+        match scales.as_chunks::<PAIR>() {
             (scales @ [_], []) => add_bands(simd, member, tile, scales, sums, &mut ahead),
             (scales, []) => add_bands(simd, member, tile, scales, sums, &mut ahead),
             _ => add_bands(simd, member, tile, scales.as_chunks::<1>().0, sums, &mut ahead),

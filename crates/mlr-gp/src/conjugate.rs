@@ -9,18 +9,18 @@ use mlr_core::kernels::{axpy, dot, vectorised};
 
 /// The factor by which the squared residual must fall.
 const REDUCTION: f64 = 3e-3;
-/// The iterations after which a direction that has crossed a bound is followed no further. The face
-/// is about to change, and its far-off minimiser would be of no use.
-const PATIENCE: usize = 4;
 
 /// Approximately minimises `⟨gradient, d⟩ + ½ dᵀHd` over the face, and says whether that will do.
 ///
 /// `goal` is the squared residual at which to stop. If it is unset, it is set from the first one.
+/// After `patience` iterations, a direction that has crossed a bound is followed no further. The face
+/// is about to change, and its far-off minimiser would be of no use.
 pub fn direction(
     projector: &Projector<'_>,
     hessian: &BlockDiagonal,
     (x, gradient): (&[f64], &[f64]),
     goal: &mut Option<f64>,
+    patience: usize,
     mut may_continue: impl FnMut(usize) -> bool,
 ) -> (Vec<f64>, bool) {
     let mut residual = gradient.to_vec();
@@ -44,7 +44,7 @@ pub fn direction(
         if size <= *goal.get_or_insert(REDUCTION * size) || !size.is_finite() {
             break;
         }
-        if iteration >= PATIENCE && iteration % 2 == 0 && x.iter().zip(&total).any(|(x, step)| x + step < 0.0)
+        if iteration >= patience && iteration % 2 == 0 && x.iter().zip(&total).any(|(x, step)| x + step < 0.0)
         {
             break;
         }

@@ -105,6 +105,9 @@ impl<'a> Descent<'a> {
         // Close to the optimum the Hessian hardly changes, so it is kept while steps still gain much.
         self.renews = !self.is_quadratic && (gap > 1e-3 || gap > 0.03 * self.last_gap) && gap * gap > goal;
         self.renews |= !self.is_quadratic && gap > 0.3 * self.last_gap;
+        if gap < 1e-2 && gap > 0.3 * self.last_gap {
+            self.solver.persevere();
+        }
         self.last_gap = gap;
         // A model that is not exact is worth solving only about as well as it predicts.
         let model_goal = if self.is_quadratic { 0.5 * goal } else { (0.1 * goal).max(gap * gap.min(0.03)) };

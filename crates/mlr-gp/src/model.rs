@@ -60,11 +60,18 @@ pub struct ModelSolver {
     is_exact: bool,
     /// How many of the coming faces to factor at once, because conjugate gradients just failed.
     skip_conjugate: usize,
+    /// See [`conjugate::direction`].
+    patience: usize,
 }
 
 impl ModelSolver {
     pub fn new(is_exact: bool) -> Self {
-        Self { is_exact, skip_conjugate: 0 }
+        Self { is_exact, skip_conjugate: 0, patience: 4 }
+    }
+
+    /// Follows directions further from now on. Along a nearly flat one, short steps only crawl.
+    pub fn persevere(&mut self) {
+        self.patience = (2 * self.patience).min(32);
     }
 
     /// Lowers the model around `x` until its gap on the set is at most `goal`.
@@ -166,9 +173,10 @@ impl ModelSolver {
         monitor: &Monitor<'_>,
     ) -> Vec<f64> {
         let projector = Projector::new(face, hessian.diagonal().map(f64::recip).collect());
+        let patience = self.patience;
         let mut iterate = |steps: usize| {
             let may_continue = |step| step < steps && monitor.interruption().is_none();
-            conjugate::direction(&projector, hessian, (x, gradient), residual_goal, may_continue)
+            conjugate::direction(&projector, hessian, (x, gradient), residual_goal, patience, may_continue)
         };
         let dimension = face.dimension();
         if dimension <= MAX_FACTORED {
