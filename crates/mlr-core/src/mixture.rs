@@ -3,6 +3,7 @@
 use crate::predictor::Predictor;
 use crate::{Coefficients, Entry, Error, FeasibleSet, Predictions, Result, Shape};
 use serde::{Deserialize, Serialize};
+use std::hint::select_unpredictable;
 
 /// Feasible coefficients and a smoothing mass, with no names attached.
 ///
@@ -150,7 +151,9 @@ impl Mixture {
 }
 
 /// The position of the largest probability, and of the first if several tie.
+#[inline]
 pub fn likeliest(probabilities: &[f64]) -> usize {
-    (0..probabilities.len())
-        .fold(0, |best, class| if probabilities[class] > probabilities[best] { class } else { best })
+    let keep_likelier =
+        |best: (usize, f64), next: (usize, f64)| select_unpredictable(next.1 > best.1, next, best);
+    probabilities.iter().copied().enumerate().reduce(keep_likelier).map_or(0, |(class, _)| class)
 }

@@ -36,8 +36,12 @@ impl Column {
     }
 
     /// Keeps the digits of an integer that `f64` would round, such as a 64-bit id.
+    #[inline]
     pub fn push_integer(&mut self, value: i128) {
-        self.push(value as f64, (value.unsigned_abs() >= 1 << 53).then(|| value.to_string()).as_deref());
+        match value.unsigned_abs() < 1 << 53 {
+            true => self.push(value as i64 as f64, None),
+            false => self.push(value as f64, Some(&value.to_string())),
+        }
     }
 
     pub fn append(&mut self, other: &Self) {

@@ -1,6 +1,7 @@
 //! What a user should know about a fit, and the checks for the usual mistakes.
 
 use crate::{Result, Scores};
+use mlr_core::kernels::{Lanes, group_rows, grown, parallel, store_rows};
 use mlr_core::{Dataset, likeliest};
 use serde::Serialize;
 use std::fmt;
@@ -100,6 +101,9 @@ pub fn diagnose(data: &Dataset<'_>, scores: &[Scores]) -> Result<Vec<Notice>> {
     let is_same = |a, a_row, b, b_row| {
         predictions.row(a, a_row).zip(predictions.row(b, b_row)).all(|(a, b)| (a - b).abs() <= 1e-6)
     };
+    let work = 8 * data.samples().min(SAMPLE) * data.shape().columns();
+    let permutations =
+        parallel::map((0..scores.len()).collect(), work, |classifier| permutation(data, classifier));
     // Copies have equal scores, so they are neighbours in this order.
     let mut ranked: Vec<usize> = (0..scores.len()).collect();
     ranked.sort_by(|&a, &b| scores[a].brier.total_cmp(&scores[b].brier));
@@ -118,7 +122,7 @@ pub fn diagnose(data: &Dataset<'_>, scores: &[Scores]) -> Result<Vec<Notice>> {
                 classifier: name(classifier.max(other)),
                 of: name(classifier.min(other)),
             });
-        } else if let Some((accuracy, relabelled)) = permutation(data, classifier) {
+        } else if let Some((accuracy, relabelled)) = permutations[classifier] {
             notices.push(Notice::LooksPermuted { classifier: name(classifier), accuracy, relabelled });
         } else {
             distinct.push(classifier);
@@ -148,19 +152,22 @@ pub fn diagnose(data: &Dataset<'_>, scores: &[Scores]) -> Result<Vec<Notice>> {
 
 /// A classifier's accuracy as it is and under a better one-to-one relabelling, if that is far higher.
 fn permutation(data: &Dataset<'_>, classifier: usize) -> Option<(f64, f64)> {
-    let (mut counts, mut output, mut total) = (std::collections::BTreeMap::new(), Vec::new(), 0.0);
-    for row in (0..data.samples())
-        .step_by(data.samples().div_ceil(SAMPLE).max(1))
-        .filter(|&row| data.weight(row) > 0.0)
-    {
-        output.clear();
-        output.extend(data.predictions().row(classifier, row));
-        let truth = data.target(row).likeliest();
-        *counts.entry((likeliest(&output), truth)).or_insert(0.0) += 1.0;
-        total += 1.0;
+    let rows = (0..data.samples()).step_by(data.samples().div_ceil(SAMPLE).max(1));
+    let (mut groups, classes) = (Vec::new(), data.shape().classes());
+    let count = group_rows(rows.filter(|&row| data.weight(row) > 0.0), &mut groups);
+    let (mut tile, mut outputs, mut calls) = (Vec::new(), Vec::new(), Vec::new());
+    for groups in groups.chunks(7) {
+        let tile = grown(&mut tile, classes * groups.len());
+        data.predictions().load(classifier, groups, tile);
+        outputs.resize(tile.len() * Lanes::COUNT, 0.0);
+        store_rows(tile, classes, &mut outputs);
+        let call = |(output, &row)| (likeliest(output), data.target(row as usize).likeliest());
+        calls.extend(outputs.chunks(classes).zip(groups.as_flattened()).map(call));
     }
-    let right: f64 = counts.iter().filter(|((said, truth), _)| said == truth).map(|(_, count)| count).sum();
-    let mut cells: Vec<((usize, usize), f64)> = counts.into_iter().collect();
+    calls.truncate(count);
+    calls.sort_unstable();
+    let mut cells: Vec<_> = calls.chunk_by(|a, b| a == b).map(|same| (same[0], same.len() as f64)).collect();
+    let (right, total) = (calls.iter().filter(|(said, truth)| said == truth).count() as f64, count as f64);
     let mut frequencies = vec![0.0; data.shape().classes()];
     cells.iter().for_each(|&((_, truth), count)| frequencies[truth] += count);
     cells.sort_by(|a, b| b.1.total_cmp(&a.1));

@@ -161,6 +161,7 @@ impl<'a> Dataset<'a> {
     }
 
     /// P and Q.
+    #[inline]
     pub fn shape(&self) -> Shape {
         self.predictions.shape()
     }
@@ -183,7 +184,7 @@ impl<'a> Dataset<'a> {
     }
 
     /// Writes the targets of `groups` as a tile of Q columns.
-    pub(crate) fn load_targets(&self, groups: &[RowGroup], tile: &mut [Lanes]) {
+    pub fn load_targets(&self, groups: &[RowGroup], tile: &mut [Lanes]) {
         let (rows, tile) = (groups.as_flattened(), flat_mut(tile));
         tile.fill(0.0);
         let places_and_rows = rows.iter().map(|&row| row as usize).enumerate();

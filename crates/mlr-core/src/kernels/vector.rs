@@ -11,6 +11,7 @@ pub fn vectorised<R>(body: impl FnOnce() -> R) -> R {
 }
 
 /// `total += part`.
+#[inline]
 pub fn add(total: &mut [f64], part: &[f64]) {
     total.iter_mut().zip(part).for_each(|(total, part)| *total += part);
 }

@@ -1,9 +1,9 @@
 //! Held-out scores of methods and classifiers, with paired bootstrap intervals.
 
-use super::scores::{Sums, Tally};
 use super::splits::members;
+use super::tally::{Sums, Tally};
 use crate::{Error, Method, Notice, Recipe, Result, Scores, Split, Structure};
-use mlr_core::kernels::parallel;
+use mlr_core::kernels::{add, parallel};
 use mlr_core::{Dataset, Status};
 use rand::{Rng, SeedableRng};
 use serde::Serialize;
@@ -149,10 +149,7 @@ pub(crate) fn compare_on(
     let (unit_of, units, resampled) = units(&rows, structure, data.samples());
     let blank = Card { tally: Tally::default(), units: vec![[0.0; 4]; units], seconds: Vec::new() };
     let (classes, classifiers) = (data.shape().classes(), data.shape().classifiers());
-    let score = |card: &mut Card, row: usize, output: &[f64]| {
-        let own = card.tally.add(output, data.target(row), data.weight(row));
-        card.units[unit_of[row]].iter_mut().zip(own).for_each(|(sum, value)| *sum += value);
-    };
+    let credit = |units: &mut [Sums], row: usize, own: Sums| add(&mut units[unit_of[row]], &own);
 
     let (mut cards, mut notices) = (vec![blank.clone(); candidates.len()], Vec::new());
     for (index, test) in tests.iter().enumerate() {
@@ -167,9 +164,9 @@ pub(crate) fn compare_on(
             {
                 notices.push(Notice::Uncertified { method: name.clone(), gap: record.gap });
             }
-            test.iter()
-                .zip(model.predict(&unseen)?.chunks(classes))
-                .for_each(|(&row, output)| score(card, row, output));
+            card.tally.add_outputs(&model.predict(&unseen)?, data, test.iter().copied(), |row, own| {
+                credit(&mut card.units, row, own)
+            })?;
             progress(name);
         }
     }
@@ -177,12 +174,10 @@ pub(crate) fn compare_on(
         (0..classifiers).collect(),
         rows.len() * classifiers * classes,
         |classifier| {
-            let (mut card, mut output) = (blank.clone(), Vec::new());
-            for &row in &rows {
-                output.clear();
-                output.extend(data.predictions().row(classifier, row));
-                score(&mut card, row, &output);
-            }
+            let mut card = blank.clone();
+            card.tally.add_classifier(classifier, data, rows.iter().copied(), |row, own| {
+                credit(&mut card.units, row, own)
+            });
             card
         },
     ));

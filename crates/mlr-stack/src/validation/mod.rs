@@ -4,4 +4,5 @@ pub mod compare;
 pub mod importance;
 pub mod scores;
 pub mod splits;
+mod tally;
 pub mod two_stage;

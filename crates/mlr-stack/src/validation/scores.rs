@@ -1,12 +1,9 @@
 //! Weighted accuracy, log-loss, Brier score and calibration error.
 
-use mlr_core::kernels::{Lanes, group_rows, parallel, store_rows};
-use mlr_core::{Dataset, Error, Loss, Mixture, Result, Target, likeliest};
+use super::tally::Tally;
+use mlr_core::kernels::parallel;
+use mlr_core::{Dataset, Loss, Mixture, Result};
 use serde::Serialize;
-
-/// Log-loss counts a smaller probability as this, so that one zero does not hide everything else.
-const FLOOR: f64 = 1e-15;
-const BINS: usize = 15;
 
 /// The quality of some predictions.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -35,74 +32,12 @@ pub struct Bin {
     pub accuracy: f64,
 }
 
-/// Weighted sums of the weight, log-loss, accuracy and Brier score.
-pub(crate) type Sums = [f64; 4];
-
-/// Running sums from which [`Scores`] follow.
-#[derive(Clone, Default)]
-pub(crate) struct Tally {
-    sums: Sums,
-    bins: [Bin; BINS],
-}
-
-impl Tally {
-    /// Counts one sample, and returns its own share of the sums.
-    #[inline]
-    pub fn add(&mut self, output: &[f64], target: Target<'_>, weight: f64) -> Sums {
-        let best = likeliest(output);
-        let (mut log_loss, mut brier) = (0.0, output.iter().map(|p| p * p).sum::<f64>());
-        target.for_each(|class, share| {
-            log_loss -= share * output[class].max(FLOOR).ln();
-            brier += share * (share - 2.0 * output[class]);
-        });
-        let own = [1.0, log_loss, target.of(best), brier].map(|value| weight * value);
-        self.sums.iter_mut().zip(own).for_each(|(sum, value)| *sum += value);
-        let bin = &mut self.bins[((output[best] * BINS as f64) as usize).min(BINS - 1)];
-        *bin = Bin {
-            weight: bin.weight + weight,
-            confidence: bin.confidence + weight * output[best],
-            accuracy: bin.accuracy + own[2],
-        };
-        own
-    }
-
-    fn add_rows(&mut self, outputs: &[f64], data: &Dataset<'_>, first: usize) {
-        for (sample, output) in (first..).zip(outputs.chunks(data.shape().classes())) {
-            self.add(output, data.target(sample), data.weight(sample));
-        }
-    }
-
-    pub fn scores(&self) -> Scores {
-        let [total, log_loss, accuracy, brier] = self.sums;
-        let mean = |bin: &Bin| Bin {
-            weight: bin.weight / total,
-            confidence: bin.confidence / bin.weight,
-            accuracy: bin.accuracy / bin.weight,
-        };
-        let reliability: Vec<Bin> = self.bins.iter().filter(|bin| bin.weight > 0.0).map(mean).collect();
-        let calibration_error =
-            reliability.iter().map(|bin| bin.weight * (bin.confidence - bin.accuracy).abs()).sum();
-        Scores {
-            log_loss: log_loss / total,
-            accuracy: accuracy / total,
-            brier: brier / total,
-            calibration_error,
-            reliability,
-        }
-    }
-}
-
 impl Scores {
     /// Scores row-major N×Q probabilities against the data's targets.
     pub fn of(outputs: &[f64], data: &Dataset<'_>) -> Result<Self> {
-        Error::check_length(
-            "probabilities to score",
-            data.samples() * data.shape().classes(),
-            outputs.len(),
-        )?;
         data.totals().check()?;
         let mut tally = Tally::default();
-        tally.add_rows(outputs, data, 0);
+        tally.add_outputs(outputs, data, 0..data.samples(), |_, _| {})?;
         Ok(tally.scores())
     }
 
@@ -118,7 +53,7 @@ impl Scores {
             let chunk = data.predictions().slice(first..first + height);
             outputs.resize(chunk.samples() * classes, 0.0);
             predict(&chunk, &mut outputs)?;
-            tally.add_rows(&outputs, data, first);
+            tally.add_outputs(&outputs, data, first..first + chunk.samples(), |_, _| {})?;
         }
         Ok(tally.scores())
     }
@@ -139,23 +74,13 @@ pub(crate) fn loss_of(mixture: &Mixture, data: &Dataset<'_>, loss: Loss) -> Resu
 /// Each classifier's own scores.
 pub fn classifier_scores(data: &Dataset<'_>) -> Result<Vec<Scores>> {
     data.totals().check()?;
-    let (shape, height) = (data.shape(), 7 * Lanes::COUNT);
+    let shape = data.shape();
     Ok(parallel::map(
         (0..shape.classifiers()).collect(),
         4 * data.samples() * shape.columns(),
         |classifier| {
-            let (mut tally, mut groups, mut tile, mut rows) =
-                (Tally::default(), Vec::new(), Vec::new(), Vec::new());
-            for first in (0..data.samples()).step_by(height) {
-                rows.resize(
-                    group_rows(first..data.samples().min(first + height), &mut groups) * shape.classes(),
-                    0.0,
-                );
-                tile.resize(groups.len() * shape.classes(), Lanes::ZERO);
-                data.predictions().load(classifier, &groups, &mut tile);
-                store_rows(&tile, shape.classes(), &mut rows);
-                tally.add_rows(&rows, data, first);
-            }
+            let mut tally = Tally::default();
+            tally.add_classifier(classifier, data, 0..data.samples(), |_, _| {});
             tally.scores()
         },
     ))
