@@ -2,6 +2,7 @@
 
 mod combiner;
 mod hard_problems;
+mod kernels;
 mod properties;
 mod propositions;
 mod samples;

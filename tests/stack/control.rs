@@ -1,7 +1,7 @@
 //! Complexity control.
 
 use crate::{SOLVER, fit, held_out, recipe};
-use mlr::stack::{Error, Method, Notice, Recipe, Shrinkage, Structure, shrinkage_path};
+use mlr::stack::{Error, Method, Notice, Recipe, Scores, Shrinkage, Split, Structure, shrinkage_path};
 use mlr::{Loss, Problem, Scope, Settings, Status};
 use mlr_bench::Family;
 
@@ -85,4 +85,31 @@ fn an_interrupt_during_the_gram_matrix_still_gives_a_true_bound() {
             && (record.objective - truth.objective).abs() < 1e-12
             && record.gap == record.objective
     );
+}
+
+#[test]
+fn folds_from_merged_statistics_choose_what_separate_fits_choose() {
+    let fixed = |strength| Recipe {
+        loss: Loss::Quadratic,
+        shrinkage: Shrinkage::Fixed(strength),
+        ..Recipe::new(Method::Mlr, &SOLVER)
+    };
+    for (seed, ordered) in [(0, false), (1, true), (2, false)] {
+        let arrays = Family::Confused.generate(200, 4, 6, seed).unwrap();
+        let (data, structure) = (arrays.dataset().unwrap(), Structure { groups: None, ordered });
+        let validated_loss = |strength| -> f64 {
+            let loss = |split: &Split| {
+                let (train, test) = (data.take(&split.train).unwrap(), data.take(&split.test).unwrap());
+                let outputs = fit(fixed(strength), &train).model.predict(test.predictions()).unwrap();
+                Scores::of(&outputs, &test).unwrap().brier * test.samples() as f64
+            };
+            structure.splits(&data, 5, 0).unwrap().iter().map(loss).sum()
+        };
+        let least = (0..13)
+            .map(|step| validated_loss(8.0 / f64::from(1 << step)))
+            .fold(validated_loss(0.0), f64::min);
+        let fitted = Recipe { shrinkage: Shrinkage::Validated, ..fixed(0.0) }.fit(&data, &structure).unwrap();
+        let [Notice::Shrinkage { strength }] = fitted.notices[..] else { panic!("{:?}", fitted.notices) };
+        assert!(validated_loss(strength) <= least * (1.0 + 1e-6));
+    }
 }

@@ -196,6 +196,7 @@ impl Tuning {
             penalty,
             calibrate,
             seed,
+            row_observer: None,
         }
     }
 }

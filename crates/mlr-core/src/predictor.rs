@@ -21,7 +21,7 @@ struct Member {
     classifier: usize,
     /// The class, output and value of each non-zero that is in no band.
     singles: Vec<(usize, usize, f64)>,
-    /// Rows of several non-zeros, four at a time so that their sums overlap: the classes and the greatest length.
+    /// Rows of several non-zeros, four at a time so that their sums overlap: their classes and length.
     bands: Vec<([u32; 4], u32)>,
     /// Each band's outputs and values, padded with zeros.
     terms: Vec<([u32; 4], [f64; 4])>,
@@ -97,8 +97,14 @@ impl Predictor {
 }
 
 dispatch! {
-    /// Adds a member's share to `sums`, with a factor for each row, and meanwhile fetches about as much memory.
-    fn add_member<T: Transpose>[simd: S](member: &Member, tile: &[[T; 8]], scales: &[Lanes], sums: &mut [Lanes], pending: &mut Ahead) {
+    /// Adds a member's share to `sums`, with a factor for each row. Meanwhile it fetches the output.
+    fn add_member<T: Transpose>[simd: S](
+        member: &Member,
+        tile: &[[T; 8]],
+        scales: &[Lanes],
+        sums: &mut [Lanes],
+        pending: &mut Ahead,
+    ) {
         let (mut ahead, height) = (*pending, scales.len());
         for &(class, output, value) in &member.singles {
             ahead.fetch_lines(height.div_ceil(2));
@@ -107,6 +113,7 @@ dispatch! {
                 *sum = widen_all(input).times(simd, Lanes::splat(value)).times_plus(simd, scale, *sum);
             }
         }
+        // The first arm repeats the second with a known height, which many classes always have.
         match scales.as_chunks::<PAIR>() {
             (scales @ [_], []) => add_bands(simd, member, tile, scales, sums, &mut ahead),
             (scales, []) => add_bands(simd, member, tile, scales, sums, &mut ahead),

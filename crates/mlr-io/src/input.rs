@@ -1,5 +1,6 @@
 //! Aligned predictions, ready for `mlr-core`.
 
+use crate::buffer::Buffer;
 use crate::error::quote;
 use crate::labels::ClassFinder;
 use crate::layout::Hints;
@@ -18,7 +19,7 @@ pub struct Input {
     pub(crate) layout: Layout,
     pub(crate) values: ValueKind,
     /// Each member's probabilities, unless they are borrowed from its file.
-    copies: Vec<Option<Vec<f64>>>,
+    copies: Vec<Option<Buffer>>,
     /// How many rows had a prediction missing.
     incomplete: (usize, Missing),
 }
@@ -97,13 +98,18 @@ impl Input {
                     && self.rows.is_in_order(member.source);
                 match member.borrowed(&self.sources[member.source]) {
                     Some(_) if is_ready => Ok(None),
-                    _ if is_unneeded(at) => Ok(Some(vec![1.0 / classes as f64; self.rows.count() * classes])),
+                    _ if is_unneeded(at) => self
+                        .buffer(|_, output| {
+                            output.fill(1.0 / classes as f64);
+                            Ok(())
+                        })
+                        .map(Some),
                     _ => self.read(member).map(Some),
                 }
             },
         );
         self.copies = copies.into_iter().collect::<Result<_>>()?;
-        let is_whole = |row: &[f64]| !row.iter().any(|value| value.is_nan());
+        let is_whole = |row: &[f64]| !row.iter().fold(false, |any, value| any | value.is_nan());
         let mut keep = vec![true; self.rows.count()];
         for at in 0..self.members.len() {
             let Some(copy) = &self.copies[at] else { continue };
@@ -130,35 +136,30 @@ impl Input {
         self.incomplete = (keep.iter().filter(|&&keep| !keep).count(), missing);
         if missing == Missing::Drop && self.incomplete.0 > 0 {
             self.rows.retain(&keep);
-            for copy in self.copies.iter_mut().flatten() {
-                *copy = copy
-                    .chunks(classes)
-                    .zip(&keep)
-                    .filter(|(_, keep)| **keep)
-                    .flat_map(|(row, _)| row)
-                    .copied()
-                    .collect();
-            }
+            self.copies.iter_mut().flatten().for_each(|copy| copy.retain_rows(&keep));
         }
         Ok(())
     }
 
     /// A member's probabilities in our order of rows, with NaN where it has none.
-    pub(crate) fn read(&self, member: &Member) -> Result<Vec<f64>> {
+    pub(crate) fn read(&self, member: &Member) -> Result<Buffer> {
         let names: Vec<String> = self.layout.classes().iter().map(Into::into).collect();
         let (finder, source) = (ClassFinder::new(&names), &self.sources[member.source]);
-        let size = self.rows.count() * names.len();
-        let mut copy = Vec::new();
-        copy.try_reserve_exact(size)
-            .map_err(|_| mlr_core::Error::OutOfMemory { what: "the input", bytes: 8 * size as u64 })?;
-        copy.resize(size, f64::NAN);
         let values = if source.has_predictions { self.values } else { ValueKind::Probabilities };
-        for (row, output) in copy.chunks_mut(names.len()).enumerate() {
-            if let Some(own) = self.rows.get(member.source, row) {
-                member.read(source, own, values, &finder, output)?;
+        self.buffer(|row, output| match self.rows.get(member.source, row) {
+            Some(own) => member.read(source, own, values, &finder, output),
+            None => {
+                output.fill(f64::NAN);
+                Ok(())
             }
-        }
-        Ok(copy)
+        })
+    }
+
+    fn buffer(&self, fill: impl FnMut(usize, &mut [f64]) -> Result<()>) -> Result<Buffer> {
+        // A table is on the heap already, so only copies of arrays gain from a file.
+        let arrays =
+            if self.sources[self.members[0].source].table().is_none() { self.members.len() } else { 0 };
+        Buffer::from_rows((self.rows.count(), self.layout.shape().classes()), arrays, fill)
     }
 
     /// Where one of our rows is in a source.
@@ -188,7 +189,7 @@ impl Input {
     /// The checked predictions. Float arrays are borrowed from their files.
     pub fn predictions(&self) -> Result<Predictions<'_>> {
         let blocks = self.members.iter().zip(&self.copies).filter_map(|(member, copy)| match copy {
-            Some(copy) => Some(Values::from(copy)),
+            Some(copy) => Some(Values::from(&copy[..])),
             None => member.borrowed(&self.sources[member.source]),
         });
         Predictions::from_blocks(&self.layout, blocks).map_err(|error| self.locate(error))

@@ -9,6 +9,7 @@
 //!
 //! The rules are in `docs/input.md`.
 
+mod buffer;
 mod classes;
 mod error;
 mod for_model;

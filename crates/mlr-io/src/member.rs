@@ -168,10 +168,12 @@ impl Member {
         };
         match (&source.sheet, &self.cells) {
             (Sheet::Array(array), Cells::Classes { start, columns }) => {
-                output
-                    .iter_mut()
-                    .zip(columns)
-                    .for_each(|(slot, at)| *slot = array.number(start + row * columns.len() + at));
+                let (first, slots) = (start + row * columns.len(), output.iter_mut().zip(columns));
+                match array.floats(first..first + columns.len()) {
+                    Some(Values::F32(values)) => slots.for_each(|(slot, &at)| *slot = values[at].into()),
+                    Some(Values::F64(values)) => slots.for_each(|(slot, &at)| *slot = values[at]),
+                    None => slots.for_each(|(slot, at)| *slot = array.number(first + at)),
+                }
             }
             (Sheet::Array(_), _) => output.fill(f64::NAN),
             (Sheet::Table(table), Cells::Classes { columns, .. }) => {

@@ -88,6 +88,7 @@ impl Options {
             penalty,
             calibrate,
             seed,
+            row_observer: None,
         })
     }
 }

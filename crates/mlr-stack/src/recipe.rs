@@ -62,6 +62,8 @@ pub struct Recipe<'a> {
     pub calibrate: bool,
     /// The seed of inner splits and of the network's first weights.
     pub seed: u64,
+    /// Told what share of the rows has been read, while a quadratic fit gathers its statistics.
+    pub row_observer: Option<&'a (dyn Fn(f64) + Sync)>,
 }
 
 /// A model, with what the user should know about its fit.
@@ -101,6 +103,7 @@ impl<'a> Recipe<'a> {
             penalty: None,
             calibrate: false,
             seed: 0,
+            row_observer: None,
         }
     }
 

@@ -60,9 +60,11 @@ impl Fit {
             });
             ControlFlow::Continue(())
         };
+        let show_rows = |share: f64| spinner.set_message(format!("read {:.0}% of the rows", 100.0 * share));
         if !spinner.is_hidden() {
             spinner.enable_steady_tick(Duration::from_millis(200));
             recipe.settings.observer = Some(&show);
+            recipe.row_observer = Some(&show_rows);
         }
         recipe.settings.interrupt = Some(&interrupt);
         let started = Instant::now();

@@ -118,6 +118,8 @@ mod limits {
             "fit p.npy --labels y.txt --loss quadratic -o m.json",
             "fit p.npy --labels y.txt -o m.json",
             "predict m.json p.npy -o out.npy",
+            "fit p.npy --labels y.txt --values logits --missing drop --loss quadratic -o m.json",
+            "predict m.json p.npy -o out.npy",
         ] {
             let output = with_limit(&scratch, "-d 64000", arguments);
             assert!(

@@ -209,7 +209,8 @@ impl Terms {
 
     /// Adds `Σ factor × F(x)` over each class's terms to its row of `sums`, for wide predictions.
     ///
-    /// Each chunk is then one run. `factors` writes those of the run at a position and returns a number. The total of those is returned.
+    /// Each chunk is then one run. `factors` takes its position, writes its factors and returns a
+    /// number. The total of those is returned.
     pub fn add_wide_sums<W: Default>(
         &self,
         predictions: &Predictions<'_>,

@@ -3,7 +3,7 @@
 use crate::kernels::check::{SUM_TOLERANCE, check};
 use crate::kernels::rows::{NARROW, Rows};
 use crate::kernels::transpose::Transpose;
-use crate::kernels::{Ahead, Lanes, RowGroup, load, memory};
+use crate::kernels::{Ahead, Lanes, RowGroup, memory, narrow, wide};
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -187,7 +187,7 @@ impl<'a> Block<'a> {
     /// block of single precision can, and the result says whether this is one.
     pub fn load_single(&self, rows: &[RowGroup], tile: &mut [[f32; 8]], scales: &mut [Lanes]) -> bool {
         let (Values::F32(values), false) = (&self.values, self.scales.is_empty()) else { return false };
-        load::load_single(self.rows(values), rows, tile, self.following(rows));
+        wide::load_single(self.rows(values), rows, tile, self.following(rows));
         scales
             .iter_mut()
             .zip(rows)
@@ -203,7 +203,11 @@ impl<'a> Block<'a> {
         tile: &mut [Lanes],
         ahead: &mut Ahead,
     ) {
-        either!(&self.values, values => load::load(self.rows(values), &self.scales, rows, outputs, tile, ahead));
+        either!(&self.values, values => match outputs {
+            _ if self.classes <= NARROW => narrow::load(self.rows(values), rows, outputs, tile, ahead),
+            Some(outputs) => wide::gather(self.rows(values), self.scales(), rows, outputs, tile),
+            None => wide::load(self.rows(values), self.scales(), rows, tile, ahead),
+        });
     }
 
     /// What to fetch before these rows are read.
@@ -213,7 +217,13 @@ impl<'a> Block<'a> {
 
     /// Adds `factor × rescaled row` to `sums` for each row. Wide blocks only.
     pub fn add_rows(&self, rows: &[u32], factors: &[f64], sums: &mut [f64]) {
-        either!(&self.values, values => load::add_rows(self.rows(values), &self.scales, rows, factors, sums));
+        either!(&self.values, values => {
+            wide::add_rows(self.rows(values), self.scales(), rows, factors, sums)
+        });
+    }
+
+    fn scales(&self) -> Rows<'_, f64> {
+        Rows { values: &self.scales, width: 1, stride: 1 }
     }
 
     fn rows<'b, T>(&self, values: &'b [T]) -> Rows<'b, T> {

@@ -8,13 +8,14 @@ mod ahead;
 pub(crate) mod check;
 mod gram;
 mod lanes;
-pub(crate) mod load;
 pub mod memory;
+pub(crate) mod narrow;
 pub mod parallel;
 pub(crate) mod rows;
 mod store;
 pub(crate) mod transpose;
 mod vector;
+pub(crate) mod wide;
 
 pub use gram::{add_gram, add_tile_product, as_matrix, mirror_lower};
 pub use lanes::{Lanes, RowGroup, flat, flat_mut, group_range, group_rows, grown, tile_groups};

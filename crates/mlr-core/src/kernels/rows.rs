@@ -20,11 +20,33 @@ pub struct Rows<'a, T> {
     pub stride: usize,
 }
 
+#[inline(always)]
+pub(super) fn positions(group: &RowGroup) -> [usize; 8] {
+    std::array::from_fn(|lane| group[lane] as usize)
+}
+
 impl<'a, T: Transpose> Rows<'a, T> {
     /// How many rows can be read in fours. That runs past a row's end, and so past the last few.
     #[inline(always)]
     pub(super) fn padded_rows(self) -> usize {
         self.values.len().checked_sub(self.width.next_multiple_of(4)).map_or(0, |last| last / self.stride + 1)
+    }
+
+    /// How many groups from the first on hold only [`padded_rows`](Self::padded_rows).
+    #[inline(always)]
+    pub(super) fn padded_groups(self, groups: &[RowGroup]) -> usize {
+        // Row r is padded if r × stride is at most this. That form needs no division.
+        let Some(last_start) = self.values.len().checked_sub(self.width.next_multiple_of(4)) else {
+            return 0;
+        };
+        let is_padded = |rows: &[u32]| {
+            (rows.iter().fold(0, |last, &row| row.max(last)) as usize).saturating_mul(self.stride)
+                <= last_start
+        };
+        if is_padded(groups.as_flattened()) {
+            return groups.len();
+        }
+        groups.iter().take_while(|&group| is_padded(group)).count()
     }
 
     /// What to fetch before these rows are read.

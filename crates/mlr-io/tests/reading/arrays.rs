@@ -1,6 +1,8 @@
 //! .npy, .npz and Parquet.
 
-use crate::{A, B, LABELS, NAMED_LABELS, assert_clean, plain, read};
+use crate::{A, B, LABELS, NAMED_LABELS, assert_clean, plain, read, read_with};
+use mlr_core::ValueKind;
+use mlr_io::{Missing, ReadOptions};
 use std::io::Write;
 
 pub fn npy(dtype: &str, is_fortran: bool, shape: &str, data: impl IntoIterator<Item = u8>) -> Vec<u8> {
@@ -87,17 +89,19 @@ fn damaged_headers_are_refused_without_allocating() {
     }
 }
 
+/// The first classifier, with a column of ids or else with this metadata from pandas.
 #[cfg(feature = "parquet")]
-#[test]
-fn parquet_columns_are_read_by_name() {
+fn parquet(pandas: Option<&str>) -> Vec<u8> {
     use parquet::data_type::{ByteArrayType, DoubleType};
-    let schema = "message table { required double ant; required double bee; required double cow; required binary id (STRING); }";
-    let schema = parquet::schema::parser::parse_message_type(schema).unwrap();
+    let id = if pandas.is_none() { "required binary id (STRING);" } else { "" };
+    let schema =
+        format!("message table {{ required double ant; required double bee; required double cow; {id} }}");
+    let schema = parquet::schema::parser::parse_message_type(&schema).unwrap();
     let mut writer =
         parquet::file::writer::SerializedFileWriter::new(Vec::new(), schema.into(), Default::default())
             .unwrap();
     let mut group = writer.next_row_group().unwrap();
-    for at in 0..4 {
+    for at in 0..3 + usize::from(pandas.is_none()) {
         let mut column = group.next_column().unwrap().unwrap();
         match at {
             3 => column.typed::<ByteArrayType>().write_batch(
@@ -111,5 +115,41 @@ fn parquet_columns_are_read_by_name() {
         column.close().unwrap();
     }
     group.close().unwrap();
-    assert_clean(read(&[("a.parquet", &writer.into_inner().unwrap()), ("y", &NAMED_LABELS)], "y"), 1, "");
+    writer.append_key_value_metadata(parquet::file::metadata::KeyValue::new(
+        "pandas".into(),
+        pandas.map(String::from),
+    ));
+    writer.into_inner().unwrap()
+}
+
+#[cfg(feature = "parquet")]
+#[test]
+fn parquet_columns_are_read_by_name() {
+    assert_clean(read(&[("a.parquet", &parquet(None)), ("y", &NAMED_LABELS)], "y"), 1, "");
+}
+
+#[cfg(feature = "parquet")]
+#[test]
+fn a_range_index_in_the_metadata_aligns_the_rows() {
+    let falling =
+        r#"{"index_columns": [{"kind": "range", "name": "id", "start": 3, "stop": -1, "step": -1}]}"#;
+    let labels = "id,label\n0,ant\n1,cow\n2,bee\n3,ant\n";
+    assert_clean(read(&[("a.parquet", &parquet(Some(falling))), ("y", &labels)], "y"), 1, "");
+}
+
+#[test]
+fn a_large_array_is_converted_through_temporary_files() {
+    const ROWS: usize = 530_000;
+    // The logits are 0, ln 2, ln 3 and ln 4, turned by the row's number. One row is missing.
+    let logit = |at: usize| if at / 4 == 7 { f32::NAN } else { (((at + at / 4) % 4 + 1) as f32).ln() };
+    let array =
+        npy("<f4", false, &format!("2, {ROWS}, 4"), (0..8 * ROWS).flat_map(|at| logit(at).to_le_bytes()));
+    let labels = npy("|u1", false, &format!("{ROWS},"), (0..ROWS).map(|row| (row % 4) as u8));
+    let options =
+        ReadOptions { values: Some(ValueKind::Logits), missing: Missing::Drop, ..Default::default() };
+    let read = read_with(&[("p.npy", &array), ("y.npy", &labels)], "y.npy", &options).unwrap();
+    let rows = (0..2).flat_map(|_| (0..ROWS).filter(|&row| row != 7));
+    let expected = rows.flat_map(|row| (0..4).map(move |class| ((row + class) % 4 + 1) as f64 / 10.0));
+    assert_eq!(read.probabilities.len(), 8 * (ROWS - 1));
+    assert!(read.probabilities.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-7));
 }

@@ -1,15 +1,14 @@
 //! Complexity control (section 6): shrinkage, early stopping and a cap on the classifiers.
 
-use super::linear;
+use super::linear::{self, FoldStatistics};
 use crate::recipe::Outcome;
 use crate::rule::Rule;
 use crate::validation::scores::loss_of;
 use crate::{Error, Notice, Recipe, Result, Split, Structure};
-use mlr_core::cost::Quadratic;
 use mlr_core::kernels::{add, parallel};
 use mlr_core::{
-    Coefficients, Dataset, Entry, Loss, Mixture, Monitor, Problem, Progress, Scope, Settings, Solution,
-    Solver, Status,
+    Coefficients, Dataset, Entry, Mixture, Monitor, Problem, Progress, Scope, Settings, Solution, Solver,
+    Status,
 };
 use std::ops::ControlFlow;
 use std::sync::Mutex;
@@ -77,7 +76,7 @@ fn fit_all(recipe: &Recipe<'_>, data: &Dataset<'_>, structure: &Structure) -> Re
         notices.push(Notice::Shrinkage { strength });
         recipe.shrinkage = Shrinkage::Fixed(strength);
     }
-    if recipe.loss == Loss::Quadratic && !recipe.early_stopping && !Quadratic::prefers_rows(data) {
+    if linear::uses_statistics(&recipe, data) && !recipe.early_stopping {
         return linear::fit_quadratic(&recipe, data)
             .map(|outcome| Outcome { notices: [outcome.notices, notices].concat(), ..outcome });
     }
@@ -104,9 +103,19 @@ fn best_candidate(
     splits: &[Split],
     score: impl Fn(&Problem<'_>, &dyn Fn(&Coefficients) -> Result<f64>) -> Result<Vec<f64>> + Sync,
 ) -> Result<usize> {
-    let losses = parallel::map(splits.iter().collect(), usize::MAX, |split| {
-        let (train, test) = (data.take(&split.train)?, data.take(&split.test)?);
-        let problem = linear::problem(recipe, &train)?;
+    let statistics = linear::uses_statistics(recipe, data)
+        .then(|| FoldStatistics::new(recipe, data, splits))
+        .transpose()?;
+    let losses = parallel::map(splits.iter().enumerate().collect(), usize::MAX, |(at, split)| {
+        let train;
+        let test = data.take(&split.test)?;
+        let problem = match &statistics {
+            Some(statistics) => statistics.problem(recipe, data.predictions().layout(), at)?,
+            None => {
+                train = data.take(&split.train)?;
+                linear::problem(recipe, &train)?
+            }
+        };
         let held_out = |v: &Coefficients| {
             Ok(test.totals().sum * loss_of(&linear::mixture(recipe, &problem, v)?, &test, recipe.loss)?)
         };

@@ -1,0 +1,86 @@
+//! Room for one classifier's converted probabilities.
+
+use crate::{Error, Place, Result};
+use memmap2::MmapMut;
+use std::io::Write;
+use std::ops::{Deref, DerefMut};
+
+/// Copies that together hold more values than this go to temporary files.
+const HEAP_VALUES: usize = 1 << 22;
+/// A copy of fewer values stays on the heap even so, since a process can map only so many files.
+const LEAST_FILE_VALUES: usize = 1 << 15;
+
+/// Numbers on the heap, or in a nameless temporary file that the system can page out.
+pub enum Buffer {
+    Heap(Vec<f64>),
+    /// With the number of values in use.
+    File(MmapMut, usize),
+}
+
+impl Buffer {
+    /// Calls `fill(row, values)` for each row in order. `copies` is how many such buffers there will be.
+    pub fn from_rows(
+        (rows, width): (usize, usize),
+        copies: usize,
+        mut fill: impl FnMut(usize, &mut [f64]) -> Result<()>,
+    ) -> Result<Self> {
+        let size = rows * width;
+        let mut fill_from = |first: usize, values: &mut [f64]| {
+            (first..).zip(values.chunks_mut(width)).try_for_each(|(row, values)| fill(row, values))
+        };
+        if size.saturating_mul(copies) <= HEAP_VALUES || size < LEAST_FILE_VALUES {
+            mlr_core::Error::check_memory("the input", size)?;
+            let mut values = vec![0.0; size];
+            return fill_from(0, &mut values).map(|()| Self::Heap(values));
+        }
+        let failure = |error| {
+            let place = format!("a temporary copy of the input in {}", std::env::temp_dir().display());
+            Error::Io { place: Place::file(&place), error }
+        };
+        // Writing, unlike filling the map, turns a full disk into an error.
+        let (mut file, height) = (tempfile::tempfile().map_err(failure)?, LEAST_FILE_VALUES.div_ceil(width));
+        let mut values = Vec::new();
+        for first in (0..rows).step_by(height) {
+            values.resize(height.min(rows - first) * width, 0.0);
+            fill_from(first, &mut values)?;
+            file.write_all(bytemuck::cast_slice(&values)).map_err(failure)?;
+        }
+        #[expect(unsafe_code, reason = "mapping a file has no safe form")]
+        // SAFETY: the file has no name, so nothing else changes it.
+        let map = unsafe { MmapMut::map_mut(&file) };
+        Ok(Self::File(map.map_err(failure)?, size))
+    }
+
+    /// Keeps the rows that are marked.
+    pub fn retain_rows(&mut self, keep: &[bool]) {
+        let (width, mut size) = (self.len() / keep.len().max(1), 0);
+        for row in (0..keep.len()).filter(|&row| keep[row]) {
+            self.copy_within(row * width..(row + 1) * width, size);
+            size += width;
+        }
+        match self {
+            Self::Heap(values) => values.truncate(size),
+            Self::File(_, used) => *used = size,
+        }
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [f64];
+
+    fn deref(&self) -> &[f64] {
+        match self {
+            Self::Heap(values) => values,
+            Self::File(map, used) => &bytemuck::cast_slice(map)[..*used],
+        }
+    }
+}
+
+impl DerefMut for Buffer {
+    fn deref_mut(&mut self) -> &mut [f64] {
+        match self {
+            Self::Heap(values) => values,
+            Self::File(map, used) => &mut bytemuck::cast_slice_mut(map)[..*used],
+        }
+    }
+}
