@@ -14,8 +14,9 @@ use std::ops::Range;
 
 /// The most memory spent on a compact copy of the working columns. Beyond it they are read again.
 const CACHE_BYTES: usize = 32 << 20;
-/// Rows this short are read again faster than fresh memory for a copy is mapped.
-const UNCACHED_COLUMNS: usize = 24;
+/// Rows of up to this many columns are read again about as fast as a copy outside the processor's
+/// cache, so they get only this much.
+const SHORT_ROWS: (usize, usize) = (24, 3 << 20);
 
 pub struct EntropyRestriction<'a> {
     cost: &'a CrossEntropy<'a>,
@@ -98,11 +99,8 @@ impl Restriction for EntropyRestriction<'_> {
         // Each stripe may hold a whole Hessian.
         let hessian: usize = spans.iter().map(|span| span.len().pow(2)).sum();
         let most = ((1 << 20) / hessian.max(1)).clamp(4, 32);
-        let mut room = if self.cost.predictions.shape().columns() > UNCACHED_COLUMNS {
-            CACHE_BYTES / size_of::<Lanes>()
-        } else {
-            0
-        };
+        let is_short = self.cost.predictions.shape().columns() <= SHORT_ROWS.0;
+        let mut room = if is_short { SHORT_ROWS.1 } else { CACHE_BYTES } / size_of::<Lanes>();
         let plan = |stripe: Range<usize>| {
             let size = Terms::tile_size(&self.selection, terms.runs_of(stripe.clone()));
             let fits = size <= room;

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use faer::{Mat, MatMut};
 use mlr_bench::{Family, Generated};
 use mlr_core::kernels::{Lanes, as_matrix, flat_mut, vectorised};
-use mlr_core::{Loss, Settings, Status};
+use mlr_core::{Loss, Predictions, Settings, Status};
 use rayon::prelude::*;
 use std::hint::black_box;
 
@@ -37,6 +37,7 @@ impl Scale {
             "of its budget",
             "cross-entropy (ms)",
             "in passes",
+            "validation, in passes",
             "prediction, in passes",
         ];
         head(&[&columns[..], if self.threads { &["gain from threads"] } else { &[] }].concat());
@@ -65,7 +66,7 @@ impl Scale {
                     1e3 * entropy,
                     entropy / pass,
                 ];
-                cells.push(time_prediction(&arrays, &model)? / pass);
+                cells.extend(time_prediction(&arrays, &model)?.map(|seconds| seconds / pass));
                 let mut cells: Vec<String> = cells.into_iter().map(digits).collect();
                 if self.threads {
                     let alone = |loss| one_thread.install(|| time(loss)).map(|(_, seconds)| seconds);
@@ -132,19 +133,15 @@ fn time_gram(Size(samples, classifiers, classes): Size) -> Result<f64> {
     Ok(fastest(run)?.1)
 }
 
-/// Validation and prediction into a buffer, less the time that merely writing the buffer takes.
-fn time_prediction(arrays: &Generated, model: &mlr_core::Combiner) -> Result<f64> {
+/// Validation, and then prediction into a buffer less the time that merely writing the buffer takes.
+fn time_prediction(arrays: &Generated, model: &mlr_core::Combiner) -> Result<[f64; 2]> {
     let mut output = vec![1.0; arrays.labels.len() * arrays.layout.shape().classes()];
     let write = || {
         black_box(&mut output).par_chunks_mut(1 << 17).for_each(|chunk| chunk.fill(0.5));
         Ok(())
     };
     let writing = fastest(write)?.1;
-    let predict = || {
-        Ok(model.predict_into(
-            &mlr_core::Predictions::from_stack(&arrays.layout, &arrays.probabilities)?,
-            &mut output,
-        )?)
-    };
-    Ok(fastest(predict)?.1 - writing)
+    let (predictions, checking) =
+        fastest(|| Ok(Predictions::from_stack(&arrays.layout, &arrays.probabilities)?))?;
+    Ok([checking, fastest(|| Ok(model.predict_into(&predictions, &mut output)?))?.1 - writing])
 }
