@@ -1,9 +1,8 @@
 //! Keeps a long fit within its memory, and lets the user end it.
 
 use anyhow::{Result, ensure};
-use mlr::cost::Quadratic;
-use mlr::stack::{Method, Recipe};
-use mlr::{Dataset, Loss, Problem, Statistics};
+use mlr::Dataset;
+use mlr::stack::Recipe;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -24,22 +23,14 @@ pub fn catch_interrupt() -> Result<Arc<AtomicBool>> {
 
 /// Refuses a fit that needs more memory than the machine, its container or the process has.
 pub fn check_memory(recipe: &Recipe<'_>, data: &Dataset<'_>) -> Result<()> {
-    let is_quadratic = recipe.loss == Loss::Quadratic
-        && matches!(recipe.method, Method::Mlr | Method::Pool | Method::Greedy | Method::BestSingle);
-    let uses_gram = recipe.method == Method::TwoStep || (is_quadratic && !Quadratic::prefers_rows(data));
-    let bytes = match uses_gram {
-        true => Statistics::memory_estimate(data),
-        false => {
-            Problem::memory_estimate(data, if is_quadratic { Loss::Quadratic } else { Loss::CrossEntropy })
-        }
-    };
+    let (bytes, uses_gram) = (recipe.memory_estimate(data), recipe.forms_gram_matrix(data));
     if bytes < 1 << 26 {
         return Ok(());
     }
     let mut system = sysinfo::System::new();
     system.refresh_memory();
     let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
-    let advice = if uses_gram { "; the Gram matrix is most of it, and cross-entropy needs none" } else { "" };
+    let advice = if uses_gram { "; cross-entropy would need no Gram matrix" } else { "" };
     let gigabytes = |bytes: u64| bytes as f64 / 1e9;
     let has_room =
         (total == 0 || bytes <= total) && mlr::Error::check_memory("the fit", (bytes / 8) as usize).is_ok();

@@ -1,6 +1,7 @@
 //! A set of entries with the structure of Ct2: each classifier in it has an entry in every column.
 
 use mlr_core::Entry;
+use mlr_core::kernels::sum;
 
 /// Entries grouped into columns, and columns into classifiers, all numbered locally.
 #[derive(Clone, Debug)]
@@ -78,7 +79,7 @@ impl Face {
 
     /// Adds up a value for each column, by classifier.
     pub fn totals(&self, by_column: &[f64]) -> Vec<f64> {
-        by_column.chunks(self.classes).map(|values| values.iter().sum()).collect()
+        by_column.chunks(self.classes).map(sum).collect()
     }
 
     /// Makes a point that satisfies Ct2 feasible: negative values go to zero, and the rest is rescaled.

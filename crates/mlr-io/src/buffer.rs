@@ -5,9 +5,7 @@ use memmap2::MmapMut;
 use std::io::Write;
 use std::ops::{Deref, DerefMut};
 
-/// Copies that together hold more values than this go to temporary files.
-const HEAP_VALUES: usize = 1 << 22;
-/// A copy of fewer values stays on the heap even so, since a process can map only so many files.
+/// A copy of fewer values stays on the heap, since a process can map only so many files.
 const LEAST_FILE_VALUES: usize = 1 << 15;
 
 /// Numbers on the heap, or in a nameless temporary file that the system can page out.
@@ -18,28 +16,32 @@ pub enum Buffer {
 }
 
 impl Buffer {
-    /// Calls `fill(row, values)` for each row in order. `copies` is how many such buffers there will be.
+    /// Calls `fill(row, values)` for each row in order. A machine with no temporary folder gets
+    /// the heap in any case.
     pub fn from_rows(
         (rows, width): (usize, usize),
-        copies: usize,
+        prefers_file: bool,
         mut fill: impl FnMut(usize, &mut [f64]) -> Result<()>,
     ) -> Result<Self> {
         let size = rows * width;
         let mut fill_from = |first: usize, values: &mut [f64]| {
             (first..).zip(values.chunks_mut(width)).try_for_each(|(row, values)| fill(row, values))
         };
-        if size.saturating_mul(copies) <= HEAP_VALUES || size < LEAST_FILE_VALUES {
+        let file = (prefers_file && size >= LEAST_FILE_VALUES).then(tempfile::tempfile);
+        let Some(Ok(mut file)) = file else {
             mlr_core::Error::check_memory("the input", size)?;
             let mut values = vec![0.0; size];
             return fill_from(0, &mut values).map(|()| Self::Heap(values));
-        }
+        };
         let failure = |error| {
-            let place = format!("a temporary copy of the input in {}", std::env::temp_dir().display());
+            let place = format!(
+                "a temporary copy of the input in {} (set by TMPDIR)",
+                std::env::temp_dir().display()
+            );
             Error::Io { place: Place::file(&place), error }
         };
         // Writing, unlike filling the map, turns a full disk into an error.
-        let (mut file, height) = (tempfile::tempfile().map_err(failure)?, LEAST_FILE_VALUES.div_ceil(width));
-        let mut values = Vec::new();
+        let (mut values, height) = (Vec::new(), LEAST_FILE_VALUES.div_ceil(width));
         for first in (0..rows).step_by(height) {
             values.resize(height.min(rows - first) * width, 0.0);
             fill_from(first, &mut values)?;
@@ -49,6 +51,13 @@ impl Buffer {
         // SAFETY: the file has no name, so nothing else changes it.
         let map = unsafe { MmapMut::map_mut(&file) };
         Ok(Self::File(map.map_err(failure)?, size))
+    }
+
+    pub fn into_vec(self) -> Vec<f64> {
+        match self {
+            Self::Heap(values) => values,
+            Self::File(..) => self.to_vec(),
+        }
     }
 
     /// Keeps the rows that are marked.

@@ -11,6 +11,9 @@ use mlr_core::kernels::{axpy, parallel};
 use mlr_core::{Layout, Names, Predictions, ValueKind, Values};
 use std::borrow::Cow;
 
+/// The most values in an input whose arrays are converted on the heap.
+const HEAP_VALUES: usize = 1 << 22;
+
 /// The classifiers of some files, in one order of classes and of rows.
 pub struct Input {
     pub(crate) sources: Vec<Source>,
@@ -99,7 +102,7 @@ impl Input {
                 match member.borrowed(&self.sources[member.source]) {
                     Some(_) if is_ready => Ok(None),
                     _ if is_unneeded(at) => self
-                        .buffer(|_, output| {
+                        .buffer(member, |_, output| {
                             output.fill(1.0 / classes as f64);
                             Ok(())
                         })
@@ -146,7 +149,7 @@ impl Input {
         let names: Vec<String> = self.layout.classes().iter().map(Into::into).collect();
         let (finder, source) = (ClassFinder::new(&names), &self.sources[member.source]);
         let values = if source.has_predictions { self.values } else { ValueKind::Probabilities };
-        self.buffer(|row, output| match self.rows.get(member.source, row) {
+        self.buffer(member, |row, output| match self.rows.get(member.source, row) {
             Some(own) => member.read(source, own, values, &finder, output),
             None => {
                 output.fill(f64::NAN);
@@ -155,11 +158,12 @@ impl Input {
         })
     }
 
-    fn buffer(&self, fill: impl FnMut(usize, &mut [f64]) -> Result<()>) -> Result<Buffer> {
+    fn buffer(&self, member: &Member, fill: impl FnMut(usize, &mut [f64]) -> Result<()>) -> Result<Buffer> {
+        let (source, shape) = (&self.sources[member.source], self.layout.shape());
         // A table is on the heap already, so only copies of arrays gain from a file.
-        let arrays =
-            if self.sources[self.members[0].source].table().is_none() { self.members.len() } else { 0 };
-        Buffer::from_rows((self.rows.count(), self.layout.shape().classes()), arrays, fill)
+        let is_array = source.has_predictions && source.table().is_none();
+        let is_large = self.rows.count() * shape.columns() > HEAP_VALUES;
+        Buffer::from_rows((self.rows.count(), shape.classes()), is_array && is_large, fill)
     }
 
     /// Where one of our rows is in a source.

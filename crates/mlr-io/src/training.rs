@@ -235,6 +235,6 @@ impl Input {
 
     fn soft_targets(&self, side: &Side, member: Option<&Member>) -> Result<Vec<f64>> {
         self.side_values(side, "target", |_, _, _| Ok(()))?;
-        member.map_or(Ok(Vec::new()), |member| Ok(self.read(member)?.to_vec()))
+        member.map_or(Ok(Vec::new()), |member| Ok(self.read(member)?.into_vec()))
     }
 }

@@ -4,7 +4,7 @@ use crate::methods::{auto, baselines, control, linear, temperature, two_step::Tw
 use crate::neural::{LogLinear, Network};
 use crate::rule::Rule;
 use crate::{Error, Model, Notice, Result, Shrinkage, Structure};
-use mlr_core::{Dataset, FitRecord, Loss, Mixture, Settings, Solver, Statistics};
+use mlr_core::{Dataset, FitRecord, Loss, Mixture, Problem, Settings, Solver, Statistics};
 use std::sync::atomic::Ordering;
 
 mlr_core::keywords! {
@@ -160,9 +160,30 @@ impl<'a> Recipe<'a> {
     }
 
     /// The problem that `mlr` or `pool` solves, with any fixed shrinkage.
-    pub fn problem<'d>(&self, data: &'d Dataset<'d>) -> Result<mlr_core::Problem<'d>> {
+    pub fn problem<'d>(&self, data: &'d Dataset<'d>) -> Result<Problem<'d>> {
         self.check()?;
         linear::problem(self, data)
+    }
+
+    /// Whether the fit forms the PQ×PQ Gram matrix of this data.
+    pub fn forms_gram_matrix(&self, data: &Dataset<'_>) -> bool {
+        self.method == Method::TwoStep || (self.takes_loss() && linear::uses_statistics(self, data))
+    }
+
+    /// About how many bytes the fit takes beyond its input. A network's table of features is not
+    /// counted, since it is checked when it is made.
+    pub fn memory_estimate(&self, data: &Dataset<'_>) -> u64 {
+        let fit = match self.forms_gram_matrix(data) {
+            true => Statistics::memory_estimate(data),
+            false => {
+                Problem::memory_estimate(data, if self.takes_loss() { self.loss } else { Loss::CrossEntropy })
+            }
+        };
+        fit + control::validation_memory(self, data, fit)
+    }
+
+    fn takes_loss(&self) -> bool {
+        matches!(self.method, Method::Mlr | Method::Pool | Method::Greedy | Method::BestSingle)
     }
 
     /// Whether the fit needs nothing from the rows but their [`Statistics`].

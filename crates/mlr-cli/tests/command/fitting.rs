@@ -142,6 +142,17 @@ mod limits {
     }
 
     #[test]
+    fn the_estimate_counts_the_folds_of_validation() {
+        let scratch = Scratch::new();
+        scratch.generate(&Family::Strong.generate(400_000, 10, 8, 0).unwrap());
+        let output = with_limit(&scratch, "-d 200000", "fit p.npy --labels y.txt --shrinkage cv");
+        assert!(
+            String::from_utf8_lossy(&output.stderr).contains("this fit needs about 0.27 GB"),
+            "{output:?}"
+        );
+    }
+
+    #[test]
     fn ten_thousand_classifiers_on_few_rows_need_no_gram_matrix() {
         let scratch = Scratch::new();
         scratch.generate(&Family::Weak.generate(100, 10_000, 3, 0).unwrap());

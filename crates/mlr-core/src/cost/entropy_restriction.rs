@@ -3,7 +3,7 @@
 use super::entropy::{CrossEntropy, logarithms};
 use super::selection::Selection;
 use super::terms::{Run, Terms};
-use super::{BlockDiagonal, Curvature, Restriction};
+use super::{BlockDiagonal, Cost, Curvature, Restriction};
 use crate::Entry;
 use crate::kernels::{
     Lanes, add, add_gram, column_dots, combine_columns, flat, flat_mut, grown, mirror_lower, parallel,
@@ -12,11 +12,10 @@ use crate::kernels::{
 use faer::MatMut;
 use std::ops::Range;
 
-/// The most memory spent on a compact copy of the working columns. Beyond it they are read again.
-const CACHE_BYTES: usize = 32 << 20;
-/// Rows of up to this many columns are read again about as fast as a copy outside the processor's
-/// cache, so they get only this much.
-const SHORT_ROWS: (usize, usize) = (24, 3 << 20);
+/// The least and the most memory for a compact copy of the working columns. The rest is read again.
+const CACHE_BYTES: (usize, usize) = (3 << 20, 32 << 20);
+/// Rows of up to this many columns are read again about as fast as a large copy.
+const SHORT_ROW: usize = 24;
 
 pub struct EntropyRestriction<'a> {
     cost: &'a CrossEntropy<'a>,
@@ -99,8 +98,9 @@ impl Restriction for EntropyRestriction<'_> {
         // Each stripe may hold a whole Hessian.
         let hessian: usize = spans.iter().map(|span| span.len().pow(2)).sum();
         let most = ((1 << 20) / hessian.max(1)).clamp(4, 32);
-        let is_short = self.cost.predictions.shape().columns() <= SHORT_ROWS.0;
-        let mut room = if is_short { SHORT_ROWS.1 } else { CACHE_BYTES } / size_of::<Lanes>();
+        // A byte for each input value is a quarter of single-precision input.
+        let wanted = if self.cost.predictions.shape().columns() > SHORT_ROW { self.cost.work() } else { 0 };
+        let mut room = wanted.clamp(CACHE_BYTES.0, CACHE_BYTES.1) / size_of::<Lanes>();
         let plan = |stripe: Range<usize>| {
             let size = Terms::tile_size(&self.selection, terms.runs_of(stripe.clone()));
             let fits = size <= room;

@@ -154,17 +154,15 @@ impl Pass<'_> {
     fn by_stripes(&self, products: &mut [f64]) {
         let (width, samples) = (self.width(), self.data.samples());
         let work = samples * (self.data.shape().columns() + width * width / 32);
-        let parts = parallel::map(
-            parallel::stripes(samples, work, ((1 << 20) / width.pow(2)).clamp(4, 64)),
-            work,
-            |rows| {
-                let mut sums = vec![0.0; width * width];
-                self.for_each_tile(rows, tile_groups(width), 0, |tile| {
-                    add_gram(tile, MatMut::from_column_major_slice_mut(&mut sums, width, width));
-                });
-                sums
-            },
-        );
+        // Each stripe maps its own matrix, which takes as long as some hundreds of rows.
+        let most = ((1 << 20) / width.pow(2)).clamp(4, 64).min((samples / 4_096).next_power_of_two().max(2));
+        let parts = parallel::map(parallel::stripes(samples, work, most), work, |rows| {
+            let mut sums = vec![0.0; width * width];
+            self.for_each_tile(rows, tile_groups(width), 0, |tile| {
+                add_gram(tile, MatMut::from_column_major_slice_mut(&mut sums, width, width));
+            });
+            sums
+        });
         parts.iter().for_each(|part| add(products, part));
     }
 

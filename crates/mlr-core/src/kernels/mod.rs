@@ -20,7 +20,7 @@ pub(crate) mod wide;
 pub use gram::{add_gram, add_tile_product, as_matrix, mirror_lower};
 pub use lanes::{Lanes, RowGroup, flat, flat_mut, group_range, group_rows, grown, tile_groups};
 pub use store::store_rows;
-pub use vector::{add, axpy, column_dots, combine_columns, dot, exp, ln, scale_columns, vectorised};
+pub use vector::{add, axpy, column_dots, combine_columns, dot, exp, ln, scale_columns, sum, vectorised};
 
 pub(crate) use ahead::Ahead;
 pub(crate) use lanes::dispatch;

@@ -9,6 +9,11 @@ use std::ops::Range;
 /// The least work worth sharing, in values read from memory.
 const THRESHOLD: usize = 300_000;
 
+/// The number of threads that large jobs use. No result may depend on it.
+pub fn threads() -> usize {
+    rayon::current_num_threads()
+}
+
 /// Maps the items in order, on several threads if the total `work` is large.
 pub fn map<T: Send, R: Send>(items: Vec<T>, work: usize, task: impl Fn(T) -> R + Sync + Send) -> Vec<R> {
     if work < THRESHOLD || items.len() < 2 {

@@ -16,6 +16,14 @@ pub fn add(total: &mut [f64], part: &[f64]) {
     total.iter_mut().zip(part).for_each(|(total, part)| *total += part);
 }
 
+/// The sum, in several chains so that no addition waits for the one before.
+#[inline]
+pub fn sum(values: &[f64]) -> f64 {
+    let (mut chains, (eights, rest)) = ([0.0; 8], values.as_chunks::<8>());
+    eights.iter().for_each(|eight| add(&mut chains, eight));
+    rest.iter().chain(if eights.is_empty() { &[][..] } else { &chains }).sum()
+}
+
 dispatch! {
     /// `total += factor × part`.
     pub fn axpy[_simd: S](total: &mut [f64], factor: f64, part: &[f64]) {

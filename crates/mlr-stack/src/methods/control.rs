@@ -1,6 +1,7 @@
 //! Complexity control (section 6): shrinkage, early stopping and a cap on the classifiers.
 
-use super::linear::{self, FoldStatistics};
+use super::fold_statistics::FoldStatistics;
+use super::linear;
 use crate::recipe::Outcome;
 use crate::rule::Rule;
 use crate::validation::scores::loss_of;
@@ -96,6 +97,20 @@ fn fit_all(recipe: &Recipe<'_>, data: &Dataset<'_>, structure: &Structure) -> Re
     Ok(outcome)
 }
 
+/// About how many bytes validation takes, when one fit takes `fit`. Each running fold copies its rows.
+pub fn validation_memory(recipe: &Recipe<'_>, data: &Dataset<'_>, fit: u64) -> u64 {
+    let (rows, folds) = (4 * data.samples() as u64 * data.shape().columns() as u64, FOLDS as u64);
+    if !recipe.early_stopping && recipe.shrinkage != Shrinkage::Validated {
+        return 0;
+    }
+    let running = folds.min(parallel::threads() as u64);
+    if FoldStatistics::suit(recipe, data) {
+        folds * fit + running * rows / folds
+    } else {
+        running * (fit + rows)
+    }
+}
+
 /// The position of the least total loss, when each split scores the same list of candidates.
 fn best_candidate(
     recipe: &Recipe<'_>,
@@ -103,9 +118,8 @@ fn best_candidate(
     splits: &[Split],
     score: impl Fn(&Problem<'_>, &dyn Fn(&Coefficients) -> Result<f64>) -> Result<Vec<f64>> + Sync,
 ) -> Result<usize> {
-    let statistics = linear::uses_statistics(recipe, data)
-        .then(|| FoldStatistics::new(recipe, data, splits))
-        .transpose()?;
+    let statistics =
+        FoldStatistics::suit(recipe, data).then(|| FoldStatistics::new(recipe, data, splits)).transpose()?;
     let losses = parallel::map(splits.iter().enumerate().collect(), usize::MAX, |(at, split)| {
         let train;
         let test = data.take(&split.test)?;

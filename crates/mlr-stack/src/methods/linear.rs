@@ -3,12 +3,10 @@
 use crate::recipe::Outcome;
 use crate::rule::Rule;
 use crate::validation::scores::loss_of;
-use crate::validation::splits::members;
-use crate::{Method, Notice, Recipe, Result, Shrinkage, Split};
+use crate::{Method, Notice, Recipe, Result, Shrinkage};
 use mlr_core::cost::Quadratic;
 use mlr_core::{
-    Dataset, FeasibleSet, FitRecord, Layout, Loss, Mixture, Problem, Settings, Shape, Solution, Statistics,
-    Status,
+    Dataset, FeasibleSet, FitRecord, Loss, Mixture, Problem, Settings, Shape, Solution, Statistics, Status,
 };
 use std::time::{Duration, Instant};
 
@@ -28,7 +26,7 @@ fn shrunk<'a>(recipe: &Recipe<'_>, problem: Problem<'a>) -> Result<Problem<'a>> 
     })
 }
 
-fn problem_of(recipe: &Recipe<'_>, statistics: Statistics) -> Result<Problem<'static>> {
+pub fn problem_of(recipe: &Recipe<'_>, statistics: Statistics) -> Result<Problem<'static>> {
     let feasible = feasible(recipe, statistics.layout().shape());
     shrunk(recipe, Problem::from_statistics(statistics, feasible)?)
 }
@@ -65,37 +63,6 @@ pub fn fit_quadratic(recipe: &Recipe<'_>, data: &Dataset<'_>) -> Result<Outcome>
 /// Whether the recipe's problem on this data is built from [`Statistics`].
 pub fn uses_statistics(recipe: &Recipe<'_>, data: &Dataset<'_>) -> bool {
     recipe.loss == Loss::Quadratic && !Quadratic::prefers_rows(data)
-}
-
-/// The statistics of the rows that the same splits train on, so that all splits cost one pass.
-pub struct FoldStatistics {
-    /// A bit for each split that holds the part, and its statistics.
-    parts: Vec<(u32, Statistics)>,
-}
-
-impl FoldStatistics {
-    /// Takes up to 32 splits.
-    pub fn new(recipe: &Recipe<'_>, data: &Dataset<'_>, splits: &[Split]) -> Result<Self> {
-        let mut holders = vec![0; data.samples()];
-        for (at, split) in splits.iter().enumerate() {
-            split.train.iter().for_each(|&row| holders[row] |= 1 << at);
-        }
-        let gather = |rows: Vec<usize>| {
-            recipe.check_interrupt()?;
-            Ok((holders[rows[0]], Statistics::of(&data.take(&rows)?)?))
-        };
-        let parts = members((0..data.samples()).filter(|&row| holders[row] != 0), |row| holders[row]);
-        Ok(Self { parts: parts.into_iter().map(gather).collect::<Result<_>>()? })
-    }
-
-    /// The recipe's problem on the training rows of one split.
-    pub fn problem(&self, recipe: &Recipe<'_>, layout: &Layout, split: usize) -> Result<Problem<'static>> {
-        let mut total = Statistics::new(layout)?;
-        for (_, part) in self.parts.iter().filter(|(holders, _)| holders >> split & 1 == 1) {
-            total.merge(part)?;
-        }
-        problem_of(recipe, total)
-    }
 }
 
 /// A brief fit to the rows seen so far, with its objective over all rows. All that is then known

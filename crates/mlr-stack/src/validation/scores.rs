@@ -34,6 +34,8 @@ pub struct Bin {
 
 impl Scores {
     /// Scores row-major N×Q probabilities against the data's targets.
+    ///
+    /// They are checked and rescaled like one classifier's [`Predictions`](mlr_core::Predictions).
     pub fn of(outputs: &[f64], data: &Dataset<'_>) -> Result<Self> {
         data.totals().check()?;
         let mut tally = Tally::default();
@@ -41,7 +43,7 @@ impl Scores {
         Ok(tally.scores())
     }
 
-    /// Scores the output of `predict(chunk, buffer)`, a chunk of rows at a time.
+    /// Like [`of`](Self::of) for the output of `predict(chunk, buffer)`, a chunk of rows at a time.
     pub fn streamed(
         data: &Dataset<'_>,
         mut predict: impl FnMut(&mlr_core::Predictions<'_>, &mut [f64]) -> Result<()>,
