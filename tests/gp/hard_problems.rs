@@ -2,8 +2,8 @@
 
 use crate::{assert_close, dataset, solve};
 use mlr::{
-    Entry, Error, FeasibleSet, GradientProjection, Loss, Metric, PointwiseCost, Problem, Settings, Solver,
-    Status, Target,
+    Coefficients, Entry, Error, FeasibleSet, GradientProjection, Loss, Metric, PointwiseCost, Problem,
+    Settings, Solver, Status, Target,
 };
 use mlr_bench::{Family, random_vertex};
 
@@ -146,5 +146,18 @@ fn soft_targets_near_the_least_float_are_certified() {
         let data = mlr::Dataset::with_soft_targets(votes.dataset().unwrap().predictions().clone(), &targets)
             .unwrap();
         assert!(solve(&Problem::new(&data, Loss::CrossEntropy).unwrap()).gap <= 1e-9);
+    }
+}
+
+#[test]
+fn a_dense_warm_start_on_thousands_of_classifiers_is_thinned() {
+    let arrays = Family::Weak.generate(40, 6_000, 3, 0).unwrap();
+    let data = arrays.dataset().unwrap();
+    let start = Coefficients::from_fn(data.shape(), |_| 1.0 / 18_000.0);
+    for &loss in Loss::ALL {
+        let problem = Problem::new(&data, loss).unwrap();
+        let settings = Settings { warm_start: Some(&start), ..Settings::default() };
+        let warm = GradientProjection::default().solve(&problem, &settings).unwrap();
+        assert_close(&[warm.objective], &[solve(&problem).objective], 1e-9);
     }
 }

@@ -34,7 +34,7 @@ pub struct Settings<'a> {
     pub max_iterations: Option<usize>,
     /// The longest that the solver may run.
     pub time_limit: Option<Duration>,
-    /// Where to start. It is repaired if it is not feasible.
+    /// Where to start. It is repaired if it is not feasible, and a solver may thin one that is very dense.
     pub warm_start: Option<&'a Coefficients>,
     /// Called at every iteration.
     pub observer: Option<&'a Observer<'a>>,

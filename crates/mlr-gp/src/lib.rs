@@ -22,6 +22,7 @@ mod pricing;
 mod projection;
 mod quasi_newton;
 mod rounds;
+mod start;
 
 use mlr_core::{Problem, Result, Settings, Solution, Solver};
 

@@ -1,11 +1,12 @@
 //! The main loop.
 
 use crate::descent::Descent;
+use crate::start::start;
 use crate::{Metric, pricing};
-use mlr_core::{Certificate, Coefficients, Error, Monitor, Problem, Result, Settings, Solution, Status};
+use mlr_core::{
+    Certificate, Coefficients, Entry, Error, Monitor, Problem, Result, Settings, Solution, Status,
+};
 
-/// The most classifiers in the starting pool. Pricing brings in the others.
-const START_CLASSIFIERS: usize = 16;
 /// Rounds without progress after which rounding is taken to have won.
 const IDLE_ROUNDS: usize = 5;
 
@@ -40,6 +41,10 @@ pub fn solve(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> 
                 (pricing::working_set(problem.feasible(), &v, &gradient), goal.max(least))
             }
         };
+        if let Err(error) = check_memory(&entries) {
+            let solution = monitor.finish(v, certificate, iterations, Status::Inexact);
+            return Ok(Solution { detail: Some(error.to_string()), ..solution });
+        }
         descent.focus(entries, &v);
         for _ in 0..descent.patience() {
             if !descent.step(goal, &monitor) {
@@ -56,31 +61,19 @@ pub fn solve(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> 
     Ok(monitor.finish(v, certificate, iterations, ending))
 }
 
+/// Fails unless there is room for the few copies of the Hessian that a working set needs.
+fn check_memory(entries: &[Entry]) -> Result<()> {
+    match entries.chunk_by(|a, b| a.class == b.class).map(|own| own.len().pow(2)).sum::<usize>() {
+        ..=0xF_FFFF => Ok(()),
+        values => Error::check_memory("the working set's Hessian", 4 * values),
+    }
+}
+
 /// The optimum of a much cheaper version of the problem, if there is one.
 fn solve_coarsely(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> Option<Coefficients> {
     let coarse = problem.coarse().filter(|_| metric == Metric::Hessian)?;
     let settings = Settings { tolerance: 1e-3, max_iterations: Some(30), observer: None, ..*settings };
     Some(solve(&coarse, &settings, metric).ok()?.coefficients)
-}
-
-/// A feasible point of finite cost: the warm start, or an equal pool of evenly spaced classifiers.
-fn start(problem: &Problem<'_>, warm_start: Option<&Coefficients>) -> Result<Coefficients> {
-    let (shape, feasible) = (problem.shape(), problem.feasible());
-    let spacing = shape.classifiers().div_ceil(START_CLASSIFIERS);
-    let weight = 1.0 / shape.classifiers().div_ceil(spacing) as f64;
-    let pool = || Coefficients::pool(shape, |l| if l % spacing == 0 { weight } else { 0.0 });
-    let mut v = warm_start.cloned().unwrap_or_else(pool);
-    problem.prepare_start(&mut v)?;
-    // A caller's cost says nothing about its domain, but the interior is the best guess.
-    if problem.form().loss().is_none() && !problem.certify(&v)?.gap.is_finite() {
-        let mass = 0.1 / shape.columns() as f64;
-        feasible.entries().for_each(|entry| v[entry] += mass);
-        feasible.repair(&mut v)?;
-        if !problem.certify(&v)?.gap.is_finite() {
-            return Err(Error::NotFinite);
-        }
-    }
-    Ok(v)
 }
 
 /// The best objective and gap so far, and the rounds since either improved.
