@@ -68,16 +68,18 @@ fn restore_last_outputs(data: &Dataset<'_>, products: &[f64], gram: &mut [f64], 
         accumulate(row, &column, &seen);
         add(&mut constant, &column);
     }
-    let mut columns = gram.chunks_mut(shape.columns()).enumerate();
-    for own in outputs.chunks(kept * (features + shape.classes())) {
+    let sums = gram.chunks_mut(shape.classes() * shape.columns());
+    let classifiers = outputs.chunks(kept * (features + shape.classes())).zip(sums).enumerate().collect();
+    parallel::map(classifiers, products.len(), |(classifier, (own, sums))| {
         let (mut own, mut last): (Vec<_>, _) =
             (own.chunks(features + shape.classes()).map(restore).collect(), constant.clone());
         own.iter().for_each(|column| axpy(&mut last, -1.0, column));
         own.push(last);
-        for (values, (at, sums)) in own.iter().zip(&mut columns).filter(|(_, (at, _))| seen[*at]) {
+        let columns = shape.columns_of(classifier).zip(sums.chunks_mut(shape.columns()));
+        for (values, (at, sums)) in own.iter().zip(columns).filter(|(_, (at, _))| seen[*at]) {
             accumulate(&mut sums[at..], &values[at..], &seen[at..]);
         }
-    }
+    });
 }
 
 /// Tiles hold √w times the chosen outputs of each classifier, followed by `targets` columns of √w y.
@@ -171,7 +173,7 @@ impl Pass<'_> {
         let width = self.width();
         let (side, work) =
             (width.div_ceil((width / 900).max(4)).next_multiple_of(48), HEIGHT * Lanes::COUNT * width);
-        self.for_each_tile(0..self.data.samples(), HEIGHT, 4 * work, |tile| {
+        let add_tile = |tile: &[Lanes]| {
             let parts: Vec<&[Lanes]> = tile.chunks(side * (tile.len() / width)).collect();
             let mut blocks = Vec::new();
             for (across, strip) in products.chunks_mut(side * width).enumerate() {
@@ -190,6 +192,7 @@ impl Pass<'_> {
                 true => add_gram(parts[down], block),
                 false => add_tile_product(parts[down], parts[across], block),
             });
-        });
+        };
+        parallel::enter(work, || self.for_each_tile(0..self.data.samples(), HEIGHT, 4 * work, add_tile));
     }
 }

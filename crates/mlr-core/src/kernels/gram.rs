@@ -1,6 +1,6 @@
 //! Products of a tile's columns with each other.
 
-use super::{Lanes, dispatch, flat};
+use super::{Lanes, dispatch, flat, parallel};
 use faer::linalg::matmul::{matmul, triangular};
 use faer::{Accum, MatMut, MatRef, Par};
 use pulp::Simd;
@@ -46,14 +46,24 @@ pub fn add_tile_product(left: &[Lanes], right: &[Lanes], product: MatMut<'_, f64
 
 /// Copies the lower triangle of a column-major square matrix to the upper one.
 pub fn mirror_lower(matrix: &mut [f64], size: usize) {
-    const BAND: usize = 16;
-    for band in (0..size).step_by(BAND) {
-        for row in band..size {
-            for column in band..row.min(band + BAND) {
-                matrix[row * size + column] = matrix[column * size + row];
-            }
-        }
+    const BAND: usize = 32;
+    let (mut rest, mut bands) =
+        (MatMut::from_column_major_slice_mut(&mut matrix[..size * size], size, size), Vec::new());
+    while rest.nrows() > BAND {
+        let (corner, right, below, others) = rest.split_at_mut(BAND, BAND);
+        bands.push((corner, right, below));
+        rest = others;
     }
+    let mirror_corner = |mut corner: MatMut<'_, f64>| {
+        for column in 1..corner.ncols() {
+            (0..column).for_each(|row| corner[(row, column)] = corner[(column, row)]);
+        }
+    };
+    mirror_corner(rest);
+    parallel::map(bands, size * size, |(corner, mut right, below)| {
+        mirror_corner(corner);
+        right.copy_from(below.transpose());
+    });
 }
 
 /// A tile with this many columns, as a matrix.
