@@ -1,10 +1,12 @@
 //! Chooses the working set from a full gradient.
 
 use mlr_core::kernels::parallel;
-use mlr_core::{Coefficients, Entry, FeasibleSet};
+use mlr_core::{Coefficients, Entry, FeasibleSet, Loss, Problem};
 
 /// Up to this many columns of F(X), working on every entry is cheaper than pricing them.
 const SMALL_COLUMNS: usize = 24;
+/// The same for cross-entropy, whose every step reads the working set's columns.
+const SMALL_ENTROPY_COLUMNS: usize = 12;
 /// The fewest unused classifiers that may come in at once.
 const NEW_CLASSIFIERS: usize = 8;
 /// The fewest entries that may come into a column at once.
@@ -13,9 +15,10 @@ const NEW_ENTRIES: usize = 3;
 const MAX_MARGIN: f64 = 0.01;
 
 /// Every entry, if the problem is so small that they should all be in the working set.
-pub fn everything(feasible: &FeasibleSet) -> Option<Vec<Entry>> {
-    let shape = feasible.shape();
-    (feasible.entry_count() <= SMALL_COLUMNS * shape.classes()).then(|| feasible.entries().collect())
+pub fn everything(problem: &Problem<'_>) -> Option<Vec<Entry>> {
+    let (feasible, is_entropy) = (problem.feasible(), problem.form().loss() == Some(Loss::CrossEntropy));
+    let columns = if is_entropy { SMALL_ENTROPY_COLUMNS } else { SMALL_COLUMNS };
+    (feasible.entry_count() <= columns * problem.shape().classes()).then(|| feasible.entries().collect())
 }
 
 /// The support of `v` with the most promising other entries, sorted.

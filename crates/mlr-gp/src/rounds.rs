@@ -18,7 +18,7 @@ pub fn solve(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> 
     let mut v = start(problem, settings.warm_start.or(rough.as_ref()))?;
     let mut gradient = Coefficients::zeros(problem.shape());
     let mut descent = Descent::new(problem, metric);
-    let everything = pricing::everything(problem.feasible());
+    let everything = pricing::everything(problem);
     let (mut iterations, mut progress) = (0, Progress::default());
 
     let (certificate, ending) = loop {

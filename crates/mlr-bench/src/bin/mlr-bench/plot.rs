@@ -27,18 +27,19 @@ impl Panel {
         values.clone().fold(f64::INFINITY, f64::min) / 1.3..values.fold(0.0, f64::max) * 1.3
     }
 
-    fn draw<R>(
+    fn draw<X, Y>(
         &self,
         area: &DrawingArea<SVGBackend<'_>, Shift>,
-        (across, up): (R, R),
+        (across, up): (X, Y),
         label: fn(&f64) -> String,
     ) -> Result<()>
     where
-        R: AsRangedCoord<Value = f64>,
-        R::CoordDescType: ValueFormatter<f64>,
+        X: AsRangedCoord<Value = f64, CoordDescType: ValueFormatter<f64>>,
+        Y: AsRangedCoord<Value = f64, CoordDescType: ValueFormatter<f64>>,
     {
         let font = ("sans-serif", 15);
-        let mut builder = ChartBuilder::on(area);
+        let (area, legend) = area.split_vertically(area.dim_in_pixel().1 - 26);
+        let mut builder = ChartBuilder::on(&area);
         builder
             .caption(&self.title, ("sans-serif", 18))
             .margin(14)
@@ -46,27 +47,24 @@ impl Panel {
             .y_label_area_size(62);
         let mut chart = builder.build_cartesian_2d(across, up)?;
         let mut mesh = chart.configure_mesh();
-        mesh.max_light_lines(0).bold_line_style(BLACK.mix(0.1)).label_style(font).x_labels(6).y_labels(7);
+        mesh.max_light_lines(0).bold_line_style(BLACK.mix(0.1)).label_style(font).x_labels(8).y_labels(7);
         mesh.x_label_formatter(&label)
             .y_label_formatter(&label)
             .x_desc(&self.axes.0)
             .y_desc(&self.axes.1)
             .draw()?;
-        for ((name, points), colour) in
-            self.series.iter().zip(COLOURS).filter(|((_, points), _)| !points.is_empty())
-        {
-            let line = chart.draw_series(
+        let series = self.series.iter().zip(COLOURS).filter(|((_, points), _)| !points.is_empty());
+        // The legend has a strip of its own, so that it hides no points.
+        let mut left = 76;
+        for ((name, points), colour) in series {
+            chart.draw_series(
                 LineSeries::new(points.clone(), colour.filled().stroke_width(2)).point_size(3),
             )?;
-            line.label(name)
-                .legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], colour.stroke_width(2)));
+            legend.draw(&PathElement::new([(left, 7), (left + 14, 7)], colour.stroke_width(2)))?;
+            legend.draw(&Text::new(name.as_str(), (left + 18, 1), font))?;
+            left += 38 + 11 * name.len() as i32 / 2;
         }
-        let mut legend = chart.configure_series_labels();
-        Ok(legend
-            .position(SeriesLabelPosition::UpperLeft)
-            .background_style(WHITE.mix(0.8))
-            .label_font(font)
-            .draw()?)
+        Ok(())
     }
 }
 
@@ -76,7 +74,12 @@ pub fn logarithmic(path: &Path, panels: &[Panel], columns: usize) -> Result<()> 
     let page = SVGBackend::new(path, (360 * columns as u32, 320 * rows as u32)).into_drawing_area();
     page.fill(&WHITE)?;
     for (panel, area) in panels.iter().zip(page.split_evenly((rows, columns))) {
-        let ranges = (panel.span(|point| point.0).log_scale(), panel.span(|point| point.1).log_scale());
+        let (across, up) = (panel.span(|point| point.0), panel.span(|point| point.1));
+        // A short axis would have a single power of ten as its only tick.
+        let steps: &[f64] = if across.end < 100.0 * across.start { &[1.0, 2.0, 5.0] } else { &[1.0] };
+        let ticks = (-9..9).flat_map(|power| steps.iter().map(move |step| step * 10f64.powi(power)));
+        let ticks = ticks.filter(|tick| across.contains(tick)).collect();
+        let ranges = (across.log_scale().with_key_points(ticks), up.log_scale());
         panel.draw(&area, ranges, |value| {
             if (0.99..1e3).contains(value) { format!("{value:.0}") } else { format!("{value:.0e}") }
         })?;

@@ -2,13 +2,13 @@
 
 use crate::folder::Size;
 use crate::plot::{self, Panel};
-use crate::timing::{fit, rivals, time_gp, time_rival};
+use crate::timing::{fastest, fit, rivals, time_gp, time_rival};
 use crate::{digits, head, row};
 use anyhow::Result;
 use mlr_bench::Family;
 use mlr_core::{Loss, Settings, Solver};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const BASE: Size = Size(2_000, 5, 5);
 
@@ -73,13 +73,9 @@ fn convergence(loss: Loss, solvers: &[&dyn Solver], names: &[&str], limit: f64) 
                 time_limit: Some(Duration::from_secs_f64(limit)),
                 ..Settings::default()
             };
-            let started = Instant::now();
-            let Some(record) =
-                fit(&arrays, loss, *solver, &settings).ok().and_then(|model| model.record().cloned())
-            else {
-                break;
-            };
-            points.push((started.elapsed().as_secs_f64(), record.gap.max(1e-16)));
+            let Ok((model, seconds)) = fastest(|| fit(&arrays, loss, *solver, &settings)) else { break };
+            let Some(record) = model.record() else { break };
+            points.push((seconds, record.gap.max(1e-16)));
             if record.status != mlr_core::Status::IterationLimit {
                 break;
             }
