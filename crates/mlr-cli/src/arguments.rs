@@ -185,8 +185,6 @@ impl Tuning {
         let (settings, loss, shrinkage) =
             (solving.settings(), solving.loss, self.shrinkage.unwrap_or_default());
         Recipe {
-            method,
-            solver,
             settings,
             loss,
             smoothing,
@@ -196,7 +194,7 @@ impl Tuning {
             penalty,
             calibrate,
             seed,
-            row_observer: None,
+            ..Recipe::new(method, solver)
         }
     }
 }

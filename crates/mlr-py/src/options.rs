@@ -77,8 +77,6 @@ impl Options {
             (self.method.parse()?, self.loss.parse()?, self.random_state.unwrap_or(0) as u64);
         let max_classifiers = count("max_classifiers", self.max_classifiers)?;
         Ok(Recipe {
-            method,
-            solver,
             settings,
             loss,
             smoothing,
@@ -88,7 +86,7 @@ impl Options {
             penalty,
             calibrate,
             seed,
-            row_observer: None,
+            ..Recipe::new(method, solver)
         })
     }
 }

@@ -35,14 +35,8 @@ impl<'a, T: Transpose> Rows<'a, T> {
     /// How many groups from the first on hold only [`padded_rows`](Self::padded_rows).
     #[inline(always)]
     pub(super) fn padded_groups(self, groups: &[RowGroup]) -> usize {
-        // Row r is padded if r × stride is at most this. That form needs no division.
-        let Some(last_start) = self.values.len().checked_sub(self.width.next_multiple_of(4)) else {
-            return 0;
-        };
-        let is_padded = |rows: &[u32]| {
-            (rows.iter().fold(0, |last, &row| row.max(last)) as usize).saturating_mul(self.stride)
-                <= last_start
-        };
+        let padded = self.padded_rows();
+        let is_padded = |rows: &[u32]| (rows.iter().fold(0, |last, &row| row.max(last)) as usize) < padded;
         if is_padded(groups.as_flattened()) {
             return groups.len();
         }

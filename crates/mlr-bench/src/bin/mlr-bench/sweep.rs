@@ -7,6 +7,7 @@ use crate::{digits, head, row};
 use anyhow::Result;
 use mlr_bench::Family;
 use mlr_core::{Loss, Settings, Solver};
+use std::collections::hash_map::{Entry, HashMap};
 use std::path::Path;
 use std::time::Duration;
 
@@ -26,20 +27,16 @@ pub fn run(limit: f64, plots: Option<&Path>) -> Result<()> {
     head(&[&["cost", "N × P × Q"], &names[..]].concat());
     let mut panels = Vec::new();
     for &loss in Loss::ALL {
+        let mut known = HashMap::new();
         for (axis, values, size_at) in axes {
             let mut panel = Panel::new(loss.name(), axis, "seconds", &names);
             for &value in values {
                 let size = size_at(value);
-                let arrays = Family::Confused.generate(size.0, size.1, size.2, 0)?;
-                let (ours, optimum) = time_gp(&arrays, loss)?;
-                let theirs =
-                    rivals.iter().map(|(_, variants)| time_rival(&arrays, loss, variants, optimum, limit));
-                let times: Vec<Option<f64>> = [Some(ours)].into_iter().chain(theirs).collect();
-                let cells: Vec<_> = times
-                    .iter()
-                    .map(|time| time.map_or("–".into(), |time| format!("{} ms", digits(1e3 * time))))
-                    .collect();
-                row(&[&loss, &size, &cells.join(" | ")]);
+                // Every axis passes through the base size, which is timed once.
+                let times = match known.entry((size.0, size.1, size.2)) {
+                    Entry::Occupied(times) => times.into_mut(),
+                    Entry::Vacant(slot) => slot.insert(time_all(size, loss, limit)?),
+                };
                 panel
                     .series
                     .iter_mut()
@@ -60,6 +57,21 @@ pub fn run(limit: f64, plots: Option<&Path>) -> Result<()> {
         .map(|&loss| convergence(loss, &solvers, &names, limit))
         .collect::<Result<Vec<_>>>()?;
     plot::logarithmic(&folder.join("gap.svg"), &panels, 2)
+}
+
+/// Prints a row of the table, and returns its times: gp's and then the rivals'.
+fn time_all(size: Size, loss: Loss, limit: f64) -> Result<Vec<Option<f64>>> {
+    let arrays = Family::Confused.generate(size.0, size.1, size.2, 0)?;
+    let (ours, optimum) = time_gp(&arrays, loss)?;
+    let theirs =
+        rivals().into_iter().map(|(_, variants)| time_rival(&arrays, loss, &variants, optimum, limit));
+    let times: Vec<Option<f64>> = [Some(ours)].into_iter().chain(theirs).collect();
+    let cells: Vec<_> = times
+        .iter()
+        .map(|time| time.map_or("–".into(), |time| format!("{} ms", digits(1e3 * time))))
+        .collect();
+    row(&[&loss, &size, &cells.join(" | ")]);
+    Ok(times)
 }
 
 /// Clarabel shows no iterates, so every solver is rerun with a growing limit on its iterations.
