@@ -131,7 +131,7 @@ macro_rules! dispatch {
                 call
             }
 
-            match pulp::Arch::new() {
+            match $crate::kernels::instructions::arch() {
                 #[cfg(target_arch = "x86_64")]
                 pulp::Arch::V4(simd) => simd.vectorize(once(#[inline(always)] move || kernel(simd, $($argument),*))),
                 #[cfg(target_arch = "x86_64")]

@@ -7,6 +7,7 @@
 mod ahead;
 pub(crate) mod check;
 mod gram;
+pub mod instructions;
 mod lanes;
 pub mod memory;
 pub(crate) mod narrow;

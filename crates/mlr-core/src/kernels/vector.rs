@@ -7,7 +7,7 @@ use super::{Lanes, dispatch};
 /// Mark the closure `#[inline(always)]`.
 #[inline(always)]
 pub fn vectorised<R>(body: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(body)
+    super::instructions::arch().dispatch(body)
 }
 
 /// `total += part`.

@@ -12,6 +12,7 @@ mod sweep;
 mod timing;
 
 use clap::Parser;
+use mlr_core::kernels::instructions;
 
 /// Benchmarks, differential tests and the paper's experiments.
 #[derive(Parser)]
@@ -31,10 +32,22 @@ enum Command {
     Protein(protein::Protein),
     /// The paper's section 5 and Figure 1: the bias of logistic regression
     LogisticBias(logistic_bias::LogisticBias),
+    /// List the instruction sets that MLR_INSTRUCTIONS can force on this processor
+    Instructions,
 }
 
 fn main() -> anyhow::Result<()> {
+    anyhow::ensure!(
+        instructions::is_as_asked(),
+        "{} must be one of this processor's sets: {}",
+        instructions::VARIABLE,
+        instructions::names().join(", ")
+    );
     match Command::parse() {
+        Command::Instructions => {
+            println!("{}", instructions::names().join("\n"));
+            Ok(())
+        }
         Command::Speed(command) => command.run(),
         Command::Scale(command) => command.run(),
         Command::Blend(command) => command.run(),
