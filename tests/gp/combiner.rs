@@ -68,18 +68,41 @@ fn the_file_round_trips_exactly() {
 
 #[test]
 fn damaged_and_newer_files_are_refused() {
-    let text = fitted().to_json().unwrap();
+    let text: String = fitted().to_json().unwrap().split_whitespace().collect();
     for (from, to, message) in [
-        ("\"version\": 1", "\"version\": 2", "upgrade"),
+        ("\"version\":2", "\"version\":3", "upgrade"),
         ("[0,1,1,1.0]", "[0,1,1,0.9]", "Ct2"),
         ("[0,1,1,1.0]", "[0,7,1,1.0]", "cannot be"),
         ("[0,1,1,1.0]", "[0,1,1,0.5],[0,1,1,0.5]", "twice"),
         ("\"dog\"", "\"cat\"", "twice"),
-        ("\"classes\": 2", "\"classes\": 99999999999", "limit"),
-        ("\"smoothing\": 0.2", "\"smoothing\": -1", "smoothing"),
+        ("\"classes\":2", "\"classes\":99999999999", "limit"),
+        ("\"smoothing\":0.2", "\"smoothing\":-1", "smoothing"),
     ] {
         assert!(text.contains(from), "{from}");
         let error = Combiner::from_json(&text.replace(from, to)).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
+}
+
+#[test]
+fn a_classifier_with_no_weight_of_its_own_is_not_needed() {
+    // The first classifier is right on three rows in four, so the optimum halves it and adds ¼ to
+    // each class. Here the second carries that constant, and the third has a weight of 5e-13.
+    let votes = [1., 0., 1., 0., 1., 0., 1., 0., 0., 1., 0., 1., 0., 1., 0., 1.];
+    let noise = [USELESS, USELESS].concat();
+    let data = crate::dataset(2, &[&votes, &noise, &noise], &[0, 0, 0, 1, 1, 1, 1, 0]);
+    let problem = mlr::Problem::new(&data, Loss::CrossEntropy).unwrap();
+    let v = mlr::Coefficients::from_fn(data.shape(), |entry| match entry.classifier {
+        1 => 0.25,
+        _ if !entry.is_diagonal() => 0.0,
+        0 => 0.5 - 5e-13,
+        _ => 5e-13,
+    });
+    let solution = mlr::Solution { coefficients: v, ..crate::solve(&problem) };
+    let solution =
+        mlr::Solution { objective: problem.certify(&solution.coefficients).unwrap().objective, ..solution };
+    let combiner = Combiner::from_solution(&problem, &solution).unwrap().with_smoothing(0.0).unwrap();
+    assert_eq!(combiner.needed(), ["0"]);
+    assert_close(&combiner.mixture().weights(), &[1.0, 0.0, 0.0], 1e-15);
+    assert_close(&combiner.predict_row(&[1., 0., 0., 1., 0., 1.]).unwrap(), &[0.75, 0.25], 1e-12);
 }

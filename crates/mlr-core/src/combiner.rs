@@ -89,7 +89,7 @@ impl Combiner {
             input: Conventions::default(),
             layout: problem.layout().clone(),
             method: if problem.feasible().is_pool() { "pool" } else { "mlr" }.into(),
-            rule: Rule::Linear(Mixture::new(&solution.coefficients)?.with_smoothing(smoothing)?),
+            rule: Rule::Linear(Mixture::of_solution(problem, solution)?.with_smoothing(smoothing)?),
             fit: Some(FitRecord::new(problem, solution)),
         }))
     }
@@ -103,6 +103,11 @@ impl Combiner {
     /// The names. Predictions have these classes, in this order.
     pub fn layout(&self) -> &Layout {
         &self.0.layout
+    }
+
+    /// What the model remembers of its training input, if a command or Python fitted it.
+    pub fn conventions(&self) -> &Conventions {
+        &self.0.input
     }
 
     /// The coefficients, weights and mixing matrices.

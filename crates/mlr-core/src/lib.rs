@@ -25,8 +25,10 @@ pub mod crosscheck;
 mod data;
 mod error;
 mod feasible;
+mod idle;
 pub mod kernels;
 mod keyword;
+mod migration;
 mod mixture;
 mod model_file;
 mod monitor;
@@ -36,13 +38,13 @@ mod shape;
 mod solver;
 pub mod theory;
 
-pub use atomic::write_atomically;
+pub use atomic::{check_writable, write_atomically};
 pub use coefficients::Coefficients;
 pub use combiner::{Combiner, FitRecord, Scope};
 pub use cost::{Cost, Loss, PointwiseCost, Statistics};
 pub use data::{
-    Axis, Conventions, Dataset, Layout, NameIndex, Names, Predictions, Real, Target, ValueKind, Values,
-    WeightTotals,
+    Axis, ClassifierInput, Conventions, Dataset, Decimal, Delimiter, LabelType, Labels, Layout, NameIndex,
+    Names, Predictions, Reading, Real, Summary, Target, ValueKind, Values, WeightTotals, spread_rows,
 };
 pub use error::{Error, Result};
 pub use feasible::FeasibleSet;

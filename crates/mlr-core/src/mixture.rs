@@ -131,9 +131,14 @@ impl Mixture {
         Some(matrix)
     }
 
-    /// The classifiers whose weight is above zero.
+    /// The classifiers on which the outputs depend. One that only carries a constant is not among them.
     pub fn needed(&self) -> Vec<usize> {
-        self.by_classifier().map(|own| own[0].0.classifier).collect()
+        let classes = self.shape.classes();
+        let is_constant = |own: &[(Entry, f64)]| {
+            own.chunk_by(|a, b| a.0.class == b.0.class)
+                .all(|row| row.len() == classes && row.iter().all(|&(_, value)| value == row[0].1))
+        };
+        self.by_classifier().filter(|own| !is_constant(own)).map(|own| own[0].0.classifier).collect()
     }
 
     fn by_classifier(&self) -> impl Iterator<Item = &[(Entry, f64)]> {

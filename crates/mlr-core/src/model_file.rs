@@ -1,14 +1,14 @@
 //! The versioned JSON file that every kind of model shares.
 
-use crate::{Conventions, Error, FitRecord, Layout, Result, write_atomically};
+use crate::{Conventions, Error, FitRecord, Layout, Result, migration, write_atomically};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use std::io::Read;
 use std::path::Path;
 
 const FORMAT: &str = "mlr-model";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
+/// Room for some ten million parameters. It keeps a wrong path from filling the memory.
 const MAX_BYTES: usize = 1 << 30;
 
 /// A model as it is stored. `R` is the rule that maps inputs to probabilities.
@@ -32,6 +32,14 @@ struct Signature {
     version: u64,
 }
 
+#[derive(Serialize)]
+struct Signed<'a, R> {
+    #[serde(flatten)]
+    signature: Signature,
+    #[serde(flatten)]
+    model: &'a ModelFile<R>,
+}
+
 fn invalid(error: serde_json::Error) -> Error {
     Error::ModelFile(error.to_string())
 }
@@ -39,14 +47,8 @@ fn invalid(error: serde_json::Error) -> Error {
 impl<R: Serialize + DeserializeOwned> ModelFile<R> {
     /// The text of the file. Numbers round-trip exactly.
     pub fn to_json(&self) -> Result<String> {
-        let mut text = format!("{{\n  \"format\": \"{FORMAT}\",\n  \"version\": {VERSION}");
-        if let Value::Object(fields) = serde_json::to_value(self).map_err(invalid)? {
-            for (name, value) in &fields {
-                text += &format!(",\n  \"{name}\": ");
-                write_readably(value, 1, &mut text);
-            }
-        }
-        Ok(text + "\n}\n")
+        let signed = Signed { signature: Signature { format: FORMAT.into(), version: VERSION }, model: self };
+        Ok(serde_json::to_string_pretty(&signed).map_err(invalid)? + "\n")
     }
 
     /// Reads the text of a file, checking its version first.
@@ -56,12 +58,15 @@ impl<R: Serialize + DeserializeOwned> ModelFile<R> {
         if format != FORMAT {
             return Err(Error::ModelFile(format!("its format is {format:?}, not {FORMAT:?}")));
         }
-        if version != VERSION {
-            return Err(Error::ModelFile(format!(
-                "its format version is {version}, and this release reads version {VERSION}; upgrade mlr"
-            )));
-        }
-        let file: Self = serde_json::from_slice(text).map_err(invalid)?;
+        let file: Self = match version {
+            VERSION => serde_json::from_slice(text).map_err(invalid)?,
+            1 => migration::from_version_1(serde_json::from_slice(text).map_err(invalid)?)?,
+            _ => {
+                return Err(Error::ModelFile(format!(
+                    "its format version is {version}, and this release reads 1 to {VERSION}; upgrade mlr"
+                )));
+            }
+        };
         file.input.check(file.layout.shape())?;
         Ok(file)
     }
@@ -90,23 +95,4 @@ fn check_size(bytes: u64) -> Result<()> {
         return Err(Error::TooMany { what: "bytes in a model file", limit: MAX_BYTES, found: bytes.into() });
     }
     Ok(())
-}
-
-/// Indents like serde_json's pretty printer, but keeps a list of plain values on one line.
-fn write_readably(value: &Value, depth: usize, text: &mut String) {
-    let (items, brackets): (Vec<_>, _) = match value {
-        Value::Object(fields) if !fields.is_empty() => {
-            (fields.iter().map(|(name, value)| (format!("\"{name}\": "), value)).collect(), ['{', '}'])
-        }
-        Value::Array(items) if items.iter().any(|item| item.is_array() || item.is_object()) => {
-            (items.iter().map(|item| (String::new(), item)).collect(), ['[', ']'])
-        }
-        plain => return *text += &plain.to_string(),
-    };
-    for (index, (label, item)) in items.into_iter().enumerate() {
-        text.push(if index == 0 { brackets[0] } else { ',' });
-        *text += &format!("\n{}{label}", "  ".repeat(depth + 1));
-        write_readably(item, depth + 1, text);
-    }
-    *text += &format!("\n{}{}", "  ".repeat(depth), brackets[1]);
 }

@@ -55,6 +55,7 @@ impl<'a> Problem<'a> {
 
     /// A problem with the caller's own convex cost.
     pub fn with_cost(data: &Dataset<'_>, cost: impl Cost + 'a, feasible: FeasibleSet) -> Result<Self> {
+        cost.shape().map_or(Ok(()), |shape| data.shape().check_same(shape))?;
         Self::from_rows(data, feasible, |_| Ok(cost))
     }
 

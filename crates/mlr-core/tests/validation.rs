@@ -89,3 +89,36 @@ fn a_failed_write_leaves_the_earlier_file_whole() {
     assert_eq!(std::fs::read_to_string(&path).unwrap(), "earlier");
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
 }
+
+#[test]
+#[should_panic(expected = "out of range")]
+fn a_view_does_not_read_its_parents_later_rows() {
+    let predictions = Predictions::from_matrix(&Layout::new(1, 2).unwrap(), &[0.5; 40]).unwrap();
+    predictions.slice(0..10).row(0, 15).for_each(drop);
+}
+
+#[test]
+fn a_cost_of_another_shape_is_refused() {
+    let data = |classifiers| {
+        let predictions = Predictions::from_matrix(&Layout::new(classifiers, 2).unwrap(), &[0.5; 8]).unwrap();
+        Dataset::new(predictions, &[0, 1, 0, 1][..4 / classifiers]).unwrap()
+    };
+    let (one, two) = (data(1), data(2));
+    let cost = mlr_core::PointwiseCost::new(&two, |_: &[f64], _: mlr_core::Target<'_>, _: &mut [f64]| 0.0);
+    let problem = mlr_core::Problem::with_cost(&one, cost.unwrap(), mlr_core::FeasibleSet::full(one.shape()));
+    assert!(matches!(problem, Err(Error::Length { expected: 1, found: 2, .. })));
+}
+
+#[test]
+fn accents_match_however_they_are_encoded() {
+    assert_eq!(Names::given(["cat", "\u{e9}meu"]).index().find("e\u{301}meu"), Some(1));
+}
+
+#[test]
+fn spread_rows_follow_no_period() {
+    for count in [1_024, 1_536, 370_766] {
+        let rows = mlr_core::spread_rows(count, 512);
+        let odd = rows.iter().filter(|&row| row % 2 == 1).count();
+        assert!(rows.is_sorted_by(|a, b| a < b) && rows[511] < count && (216..296).contains(&odd));
+    }
+}

@@ -69,11 +69,7 @@ impl Input {
         let every: Vec<usize> = (0..model.layout.shape().classes()).collect();
         let order = model.layout.classes().locate(Axis::Class, &every, &classes.names)?;
         let mean_of = |member: usize| {
-            let (_, mean) = model
-                .conventions
-                .means
-                .iter()
-                .find(|(own, _)| found.get(member).is_some_and(|pair| pair.1 == *own))?;
+            let mean = &model.conventions.classifiers.get(found.get(member)?.1)?.summary.as_ref()?.mean;
             let mut ordered = vec![0.0; classes.names.count()];
             order.iter().zip(mean).for_each(|(&at, &value)| ordered[at] = value);
             Some(ordered)

@@ -29,6 +29,7 @@ pub use error::{Error, Place, Result};
 pub use for_model::ModelNeeds;
 pub use format::read_array;
 pub use input::Input;
-pub use options::{Decimal, Delimiter, Missing, ReadOptions, split_list};
+pub use mlr_core::{Decimal, Delimiter};
+pub use options::{Missing, ReadOptions, split_list};
 pub use output::{OutputFormat, PredictionWriter, check_not_an_input, printable};
 pub use training::{Training, TrainingFiles};

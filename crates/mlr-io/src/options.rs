@@ -1,32 +1,6 @@
 //! The settings that override what would be inferred.
 
-use mlr_core::ValueKind;
-
-mlr_core::keywords! {
-    /// What separates the cells of a text file.
-    pub enum Delimiter {
-        /// A tab.
-        Tab = "tab",
-        /// A semicolon.
-        Semicolon = "semicolon",
-        /// A vertical bar.
-        Bar = "bar",
-        /// A comma.
-        Comma = "comma",
-        /// One or more spaces.
-        Space = "space",
-    }
-}
-
-mlr_core::keywords! {
-    /// What separates a number's fraction.
-    pub enum Decimal {
-        /// 0.25
-        Point = "point",
-        /// 0,25
-        Comma = "comma",
-    }
-}
+use mlr_core::{Decimal, Delimiter, ValueKind};
 
 mlr_core::keywords! {
     /// What to do about a row for which a classifier has no prediction.

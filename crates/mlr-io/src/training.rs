@@ -163,8 +163,19 @@ impl Training {
 
     /// What a model that needs these classifiers should remember, in order to read new input.
     pub fn conventions(&self, data: &Dataset<'_>, needed: &[usize]) -> Conventions {
-        let means = needed.iter().map(|&classifier| (classifier, data.mean_output(classifier))).collect();
-        Conventions { values: self.input.values, positive: self.positive, means }
+        let describe = |classifier| mlr_core::ClassifierInput {
+            summary: needed
+                .contains(&classifier)
+                .then(|| mlr_core::Summary::from_mean(data.mean_output(classifier))),
+            ..Default::default()
+        };
+        let classifiers = (0..data.shape().classifiers()).map(describe).collect();
+        Conventions {
+            values: self.input.values,
+            positive: self.positive,
+            classifiers,
+            ..Conventions::default()
+        }
     }
 }
 

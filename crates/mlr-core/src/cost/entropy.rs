@@ -199,6 +199,10 @@ impl Cost for CrossEntropy<'_> {
         parts.iter().map(|(value, _)| value).sum()
     }
 
+    fn shape(&self) -> Option<crate::Shape> {
+        Some(self.predictions.shape())
+    }
+
     fn restriction(&self) -> Option<Box<dyn Restriction + '_>> {
         Some(Box::new(EntropyRestriction::new(self)))
     }

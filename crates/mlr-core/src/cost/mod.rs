@@ -19,7 +19,7 @@ pub use pointwise::PointwiseCost;
 pub use quadratic::Quadratic;
 pub use statistics::Statistics;
 
-use crate::{Coefficients, Entry, FeasibleSet, Result};
+use crate::{Coefficients, Entry, FeasibleSet, Result, Shape};
 
 crate::keywords! {
     /// The paper's two costs.
@@ -40,6 +40,11 @@ crate::keywords! {
 pub trait Cost: Send + Sync {
     /// Returns J(v) and overwrites `gradient` with ∇J(v). Outside its domain, J is infinite.
     fn evaluate(&self, v: &Coefficients, gradient: &mut Coefficients) -> f64;
+
+    /// The shape of the coefficients that it takes, unless it takes any.
+    fn shape(&self) -> Option<Shape> {
+        None
+    }
 
     /// A faster view of the cost on a few entries, with second derivatives.
     fn restriction(&self) -> Option<Box<dyn Restriction + '_>> {

@@ -26,6 +26,10 @@ impl<L> Cost for PointwiseCost<'_, L>
 where
     L: Fn(&[f64], Target<'_>, &mut [f64]) -> f64 + Send + Sync,
 {
+    fn shape(&self) -> Option<crate::Shape> {
+        Some(self.data.shape())
+    }
+
     fn evaluate(&self, v: &Coefficients, gradient: &mut Coefficients) -> f64 {
         let (shape, total) = (v.shape(), self.data.totals().sum);
         let work = self.data.samples() * shape.coefficients();

@@ -111,6 +111,10 @@ impl Cost for Quadratic<'_> {
         self.value(v.dot(gradient), v.dot(&self.linear))
     }
 
+    fn shape(&self) -> Option<crate::Shape> {
+        Some(self.linear.shape())
+    }
+
     fn restriction(&self) -> Option<Box<dyn Restriction + '_>> {
         Some(Box::new(QuadraticRestriction {
             cost: self,

@@ -1,6 +1,6 @@
-//! How raw outputs became probabilities, which a model remembers for new data.
+//! What a model remembers of its training input, so that it treats new input alike.
 
-use crate::{Error, Result, Shape};
+use crate::{Error, Labels, Result, Shape, Summary};
 use serde::{Deserialize, Serialize};
 
 crate::keywords! {
@@ -40,26 +40,103 @@ impl ValueKind {
     }
 }
 
-/// What a reader of files needs in order to treat new data as the training data was treated.
+crate::keywords! {
+    /// What separates the cells of a text file.
+    pub enum Delimiter {
+        /// A tab.
+        Tab = "tab",
+        /// A semicolon.
+        Semicolon = "semicolon",
+        /// A vertical bar.
+        Bar = "bar",
+        /// A comma.
+        Comma = "comma",
+        /// One or more spaces.
+        Space = "space",
+    }
+}
+
+crate::keywords! {
+    /// What separates a number's fraction.
+    pub enum Decimal {
+        /// 0.25
+        Point = "point",
+        /// 0,25
+        Comma = "comma",
+    }
+}
+
+/// What a reader needs in order to treat new data as the training data was treated.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Conventions {
     /// What the classifiers put out.
     pub values: ValueKind,
-    /// The class that a lone column stands for, if the user had to say.
+    /// The labels as the user wrote them. Without them, the classes' names serve.
+    pub labels: Option<Labels>,
+    /// Of two classes, the one that a lone column stands for.
     pub positive: Option<usize>,
-    /// Classifiers with their mean training outputs, to stand in for missing predictions.
-    pub means: Vec<(usize, Vec<f64>)>,
+    /// How the files were read.
+    pub reading: Reading,
+    /// What is known of each classifier in turn. Empty if nothing is.
+    pub classifiers: Vec<ClassifierInput>,
+}
+
+/// How the training files were read. It settles what new files leave open.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reading {
+    /// Whether the text files began with a header, if there were any and they agreed.
+    pub header: Option<bool>,
+    /// The delimiter, if the user gave it.
+    pub delimiter: Option<Delimiter>,
+    /// The decimal mark, if the user gave it.
+    pub decimal: Option<Decimal>,
+    /// The names of the columns of row ids.
+    pub ids: Vec<String>,
+    /// Whether one table or matrix held all the classifiers side by side.
+    pub is_wide: bool,
+    /// Whether the numbers, before conversion, could plainly not have been probabilities.
+    pub is_unlike_probabilities: bool,
+}
+
+/// Where one classifier's numbers stood, and what they were like.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ClassifierInput {
+    /// The positions of its columns in their table: one for each class in turn, or a single one.
+    pub columns: Vec<usize>,
+    /// The headers of those columns, if they had any.
+    pub headers: Vec<String>,
+    /// The class whose probability its single column held. A single column of votes has none.
+    pub lone_class: Option<usize>,
+    /// Its outputs. Their mean stands in for a missing prediction.
+    pub summary: Option<Summary>,
+}
+
+impl ClassifierInput {
+    fn fits(&self, classes: usize) -> bool {
+        let is_lone = self.columns.len() == 1 && classes == 2;
+        [0, 1, classes].contains(&self.columns.len())
+            && [0, self.columns.len()].contains(&self.headers.len())
+            && self.lone_class.is_none_or(|class| is_lone && class < classes)
+            && self.summary.as_ref().is_none_or(|summary| summary.mean.len() == classes)
+    }
 }
 
 impl Conventions {
-    /// Fails unless the positions and lengths fit a model of this shape.
+    /// Fails unless the positions, lengths and types fit a model of this shape.
     pub fn check(&self, shape: Shape) -> Result<()> {
-        let fits = |(classifier, mean): &(usize, Vec<f64>)| {
-            *classifier < shape.classifiers() && mean.len() == shape.classes()
+        let classes = shape.classes();
+        let are_sound = |Labels { kind, values }: &Labels| {
+            values.len() == classes && values.iter().all(|label| kind.admits(label))
         };
-        if self.positive.is_some_and(|class| class >= shape.classes()) || !self.means.iter().all(fits) {
-            return Err(Error::ModelFile("its input conventions do not fit its layout".into()));
+        let fits = self.positive.is_none_or(|class| class < classes)
+            && self.labels.as_ref().is_none_or(are_sound)
+            && [0, shape.classifiers()].contains(&self.classifiers.len())
+            && self.classifiers.iter().all(|classifier| classifier.fits(classes));
+        if !fits {
+            return Err(Error::ModelFile("what it says of its input does not fit its layout".into()));
         }
         Ok(())
     }

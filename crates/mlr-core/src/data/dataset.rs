@@ -77,7 +77,12 @@ impl WeightTotals {
     ///
     /// The plain sum would treat weights that were normalised to one as a single sample.
     pub fn effective_samples(self) -> f64 {
-        self.sum.max(self.sum * (self.sum / self.squares))
+        self.sum.max(self.kish_samples())
+    }
+
+    /// Kish's effective sample size, `(Σw)²/Σw²`, which does not depend on the weights' unit.
+    pub fn kish_samples(self) -> f64 {
+        self.sum * (self.sum / self.squares)
     }
 
     /// Fails if there is no weight to fit on.
@@ -153,6 +158,14 @@ impl<'a> Dataset<'a> {
         }
         self.weights = Some(weights);
         Ok(self)
+    }
+
+    /// A view whose weights sum to [Kish's sample size](WeightTotals::kish_samples), whatever their unit was.
+    pub fn with_unit_free_weights(&self) -> Dataset<'_> {
+        let totals = self.totals();
+        let scale = totals.sum / totals.squares;
+        let rescaled = |weights: &[f64]| weights.iter().map(|weight| weight * scale).collect();
+        Dataset { weights: self.weights().map(rescaled), ..self.slice(0..self.samples()) }
     }
 
     /// The predictions.

@@ -3,16 +3,20 @@
 mod block;
 mod conventions;
 mod dataset;
+mod label;
 mod layout;
 mod names;
 mod predictions;
 mod seen;
+mod summary;
 
 pub use block::{Real, Values};
-pub use conventions::{Conventions, ValueKind};
+pub use conventions::{ClassifierInput, Conventions, Decimal, Delimiter, Reading, ValueKind};
 pub use dataset::{Dataset, Target, WeightTotals};
+pub use label::{LabelType, Labels};
 pub use layout::Layout;
 pub use names::{Axis, NameIndex, Names};
 pub use predictions::Predictions;
+pub use summary::{Summary, spread_rows};
 
 pub(crate) use seen::Seen;

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use unicode_normalization::UnicodeNormalization;
 
 /// What a name belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,12 +112,13 @@ pub struct NameIndex {
 }
 
 impl NameIndex {
-    /// The exact match or, failing that, the only match that ignores case and outer spaces.
+    /// The exact match or, failing that, the only match that ignores case, outer spaces and how
+    /// accents are encoded.
     pub fn find(&self, name: &str) -> Option<usize> {
         self.exact.get(name).copied().or_else(|| *self.loose.get(&loosen(name))?)
     }
 }
 
 fn loosen(name: &str) -> String {
-    name.trim().to_lowercase()
+    name.trim().to_lowercase().nfc().collect()
 }

@@ -1,7 +1,7 @@
 //! The classifiers' outputs: the paper's F(X).
 
 use super::block::{Block, Fault, Real, Values};
-use crate::kernels::{Lanes, RowGroup, parallel};
+use crate::kernels::{Lanes, RowGroup, group_rows, grown, parallel, store_rows, tile_groups};
 use crate::{Axis, Error, Layout, Names, Result, Shape};
 
 /// Class probabilities from P classifiers on N samples, checked and usually borrowed.
@@ -99,11 +99,41 @@ impl<'a> Predictions<'a> {
     /// # Panics
     /// If either position is out of range, as indexing a slice does.
     pub fn row(&self, classifier: usize, sample: usize) -> impl Iterator<Item = f64> + '_ {
+        self.check_sample(sample);
         self.blocks[classifier].row(sample)
     }
 
+    /// A view shares its parent's memory, so indexing alone would not stop at the view's end.
+    fn check_sample(&self, sample: usize) {
+        assert!(sample < self.samples, "sample {sample} is out of range for {} samples", self.samples);
+    }
+
+    /// Calls `visit(sample, probabilities)` with one classifier's rescaled row for each of `samples`.
+    ///
+    /// # Panics
+    /// If a position is out of range.
+    pub fn for_each_row(&self, classifier: usize, samples: &[usize], mut visit: impl FnMut(usize, &[f64])) {
+        let classes = self.shape().classes();
+        let mut groups = Vec::new();
+        let mut buffer = Vec::new();
+        let mut rows = Vec::new();
+        for samples in samples.chunks(tile_groups(classes) * Lanes::COUNT) {
+            samples.iter().for_each(|&sample| self.check_sample(sample));
+            group_rows(samples.iter().copied(), &mut groups);
+            let tile = grown(&mut buffer, classes * groups.len());
+            self.load(classifier, &groups, tile);
+            rows.resize(samples.len() * classes, 0.0);
+            store_rows(tile, classes, &mut rows);
+            samples.iter().zip(rows.chunks(classes)).for_each(|(&sample, row)| visit(sample, row));
+        }
+    }
+
     /// Writes the paper's F(x) for one sample: the PQ rescaled probabilities.
+    ///
+    /// # Panics
+    /// If the sample is out of range.
     pub fn features(&self, sample: usize, features: &mut [f64]) {
+        self.check_sample(sample);
         for (block, outputs) in self.blocks.iter().zip(features.chunks_mut(self.shape().classes())) {
             outputs.iter_mut().zip(block.row(sample)).for_each(|(output, value)| *output = value);
         }

@@ -12,6 +12,7 @@ mod lanes;
 pub mod memory;
 pub(crate) mod narrow;
 pub mod parallel;
+mod pool;
 pub(crate) mod rows;
 mod store;
 pub(crate) mod transpose;

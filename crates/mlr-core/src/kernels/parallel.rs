@@ -1,17 +1,20 @@
 //! Threads that never change a result.
 //!
 //! Work is split by its size alone, and partial results are combined in order. The threads are
-//! those of the current rayon pool, which small jobs never start.
+//! those of the current rayon pool, or those that [`with_threads`] asks for. Small jobs start none.
 
+use super::pool::Threads;
 use rayon::prelude::*;
 use std::ops::Range;
+
+pub use super::pool::with_threads;
 
 /// The least work worth sharing, in values read from memory.
 const THRESHOLD: usize = 300_000;
 
 /// The number of threads that large jobs use. No result may depend on it.
 pub fn threads() -> usize {
-    rayon::current_num_threads()
+    Threads::count()
 }
 
 /// Maps the items in order, on several threads if the total `work` is large.
@@ -20,14 +23,17 @@ pub fn map<T: Send, R: Send>(items: Vec<T>, work: usize, task: impl Fn(T) -> R +
         return items.into_iter().map(task).collect();
     }
     let most = items.len().div_ceil(64);
-    items.into_par_iter().with_max_len(most).map(task).collect()
+    match Threads::get() {
+        Threads::Caller => items.into_iter().map(task).collect(),
+        threads => threads.run(|| items.into_par_iter().with_max_len(most).map(task).collect()),
+    }
 }
 
 /// Runs a task that will call [`map`] many times, each with about this much `work`.
 ///
 /// From outside the pool, each call would put the caller to sleep and wake it again.
 pub fn enter<R: Send>(work: usize, task: impl FnOnce() -> R + Send) -> R {
-    if work < THRESHOLD { task() } else { rayon::scope(|_| task()) }
+    if work < THRESHOLD { task() } else { Threads::get().run(task) }
 }
 
 /// Splits `0..count` into at most `most` even ranges: one if the `work` is small, more as it grows.
