@@ -73,9 +73,17 @@ impl Names {
     }
 
     /// Where each of the `wanted` items stands among `offered`: by name if both sides have names,
-    /// and otherwise by position, which needs equal counts.
+    /// and otherwise by position, which needs equal counts. Some of the items that are known by
+    /// position may also be offered under their numbers.
     pub fn locate(&self, axis: Axis, wanted: &[usize], offered: &Self) -> Result<Vec<usize>> {
-        if !matches!((self, offered), (Self::Given(_), Self::Given(_))) {
+        let is_by_name = match (self, offered) {
+            (_, Self::Positions(_)) => false,
+            (Self::Given(_), _) => true,
+            (Self::Positions(count), Self::Given(names)) => {
+                names.len() < *count && names.iter().all(|name| name.parse::<usize>().is_ok())
+            }
+        };
+        if !is_by_name {
             Error::check_length(&format!("{axis} count"), self.count(), offered.count())?;
             return Ok(wanted.to_vec());
         }

@@ -55,6 +55,23 @@ impl<'a> Predictions<'a> {
         Self::checked(layout, samples, (0..shape.classifiers()).map(block).collect())
     }
 
+    /// Borrows each classifier's columns from a row-major matrix of its own or a shared one.
+    ///
+    /// A block is the values from its first column on, and the number of columns in its matrix.
+    pub fn from_strided(layout: &Layout, samples: usize, blocks: Vec<(Values<'a>, usize)>) -> Result<Self> {
+        let classes = layout.shape().classes();
+        Error::check_length("blocks of predictions", layout.shape().classifiers(), blocks.len())?;
+        for (values, stride) in &blocks {
+            if *stride < classes {
+                return Err(Error::TooFew { what: "columns in a matrix", least: classes, found: *stride });
+            }
+            let rows = values.count().checked_sub(classes).map_or(0, |rest| rest / stride + 1);
+            Error::check_length("rows of predictions", samples, rows)?;
+        }
+        let blocks = blocks.into_iter().map(|(values, stride)| Block::new(values, classes, stride));
+        Self::checked(layout, samples, blocks.collect())
+    }
+
     fn checked(layout: &Layout, samples: usize, mut blocks: Vec<Block<'a>>) -> Result<Self> {
         if samples > Self::MAX_SAMPLES {
             return Err(Error::TooMany { what: "samples", limit: Self::MAX_SAMPLES, found: samples as u128 });
