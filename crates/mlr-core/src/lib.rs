@@ -36,6 +36,7 @@ mod predictor;
 mod problem;
 mod shape;
 mod solver;
+mod text;
 pub mod theory;
 
 pub use atomic::{check_writable, write_atomically};
@@ -55,3 +56,4 @@ pub use monitor::Monitor;
 pub use problem::{Certificate, Problem};
 pub use shape::{Entry, Shape};
 pub use solver::{Observer, Progress, Settings, Solution, Solver, Status};
+pub use text::printable;

@@ -16,22 +16,27 @@ pub enum Buffer {
 }
 
 impl Buffer {
-    /// Calls `fill(row, values)` for each row in order. A machine with no temporary folder gets
-    /// the heap in any case.
-    pub fn from_rows(
-        (rows, width): (usize, usize),
-        prefers_file: bool,
+    /// Calls `fill(row, values)` for each row in order.
+    pub fn on_heap(
+        rows: usize,
+        width: usize,
+        mut fill: impl FnMut(usize, &mut [f64]) -> Result<()>,
+    ) -> Result<Self> {
+        mlr_core::Error::check_memory("the input", rows * width)?;
+        let mut values = vec![0.0; rows * width];
+        values.chunks_mut(width).enumerate().try_for_each(|(row, values)| fill(row, values))?;
+        Ok(Self::Heap(values))
+    }
+
+    /// The same in a file, unless the copy is small or the machine has no temporary folder.
+    pub fn in_file(
+        rows: usize,
+        width: usize,
         mut fill: impl FnMut(usize, &mut [f64]) -> Result<()>,
     ) -> Result<Self> {
         let size = rows * width;
-        let mut fill_from = |first: usize, values: &mut [f64]| {
-            (first..).zip(values.chunks_mut(width)).try_for_each(|(row, values)| fill(row, values))
-        };
-        let file = (prefers_file && size >= LEAST_FILE_VALUES).then(tempfile::tempfile);
-        let Some(Ok(mut file)) = file else {
-            mlr_core::Error::check_memory("the input", size)?;
-            let mut values = vec![0.0; size];
-            return fill_from(0, &mut values).map(|()| Self::Heap(values));
+        let Some(Ok(mut file)) = (size >= LEAST_FILE_VALUES).then(tempfile::tempfile) else {
+            return Self::on_heap(rows, width, fill);
         };
         let failure = |error| {
             let place = format!(
@@ -41,10 +46,11 @@ impl Buffer {
             Error::Io { place: Place::file(&place), error }
         };
         // Writing, unlike filling the map, turns a full disk into an error.
-        let (mut values, height) = (Vec::new(), LEAST_FILE_VALUES.div_ceil(width));
+        let mut values = Vec::new();
+        let height = LEAST_FILE_VALUES.div_ceil(width);
         for first in (0..rows).step_by(height) {
             values.resize(height.min(rows - first) * width, 0.0);
-            fill_from(first, &mut values)?;
+            (first..).zip(values.chunks_mut(width)).try_for_each(|(row, values)| fill(row, values))?;
             file.write_all(bytemuck::cast_slice(&values)).map_err(failure)?;
         }
         #[expect(unsafe_code, reason = "mapping a file has no safe form")]
@@ -62,7 +68,8 @@ impl Buffer {
 
     /// Keeps the rows that are marked.
     pub fn retain_rows(&mut self, keep: &[bool]) {
-        let (width, mut size) = (self.len() / keep.len().max(1), 0);
+        let width = self.len() / keep.len().max(1);
+        let mut size = 0;
         for row in (0..keep.len()).filter(|&row| keep[row]) {
             self.copy_within(row * width..(row + 1) * width, size);
             size += width;

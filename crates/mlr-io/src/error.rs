@@ -47,6 +47,9 @@ pub enum Error {
     #[error("{place}: {error}")]
     Io { place: Place, error: std::io::Error },
 
+    #[error("cannot write {place}: {error}")]
+    Unwritable { place: Place, error: std::io::Error },
+
     #[error("{place}: {problem}")]
     Invalid { place: Place, problem: String },
 

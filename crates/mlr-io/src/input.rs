@@ -1,169 +1,198 @@
 //! Aligned predictions, ready for `mlr-core`.
 
+use crate::account::Account;
 use crate::buffer::Buffer;
 use crate::error::quote;
 use crate::labels::ClassFinder;
-use crate::layout::Hints;
-use crate::member::{Member, Source, members_of};
-use crate::rows::Rows;
+use crate::member::{Cells, Member};
+use crate::rows::RowOrder;
+use crate::source::Source;
 use crate::{Error, Missing, Place, ReadOptions, Result};
 use mlr_core::kernels::{axpy, parallel};
-use mlr_core::{Layout, Names, Predictions, ValueKind, Values};
+use mlr_core::{Layout, Predictions, ValueKind, Values, spread_rows};
 use std::borrow::Cow;
 
 /// The most values in an input whose arrays are converted on the heap.
 const HEAP_VALUES: usize = 1 << 22;
 
-/// The classifiers of some files, in one order of classes and of rows.
-pub struct Input {
-    pub(crate) sources: Vec<Source>,
+/// Converting a value takes about as long as reading this many.
+const CONVERSION_WORK: usize = 8;
+
+/// The classifiers of some files or arrays, in one order of classes and of rows.
+pub(crate) struct Input<'a> {
+    pub(crate) sources: Vec<Source<'a>>,
     pub(crate) members: Vec<Member>,
-    pub(crate) rows: Rows,
+    /// The sources whose rows are matched.
+    pub(crate) used: Vec<usize>,
+    pub(crate) rows: RowOrder,
     pub(crate) layout: Layout,
     pub(crate) values: ValueKind,
-    /// Each member's probabilities, unless they are borrowed from its file.
+    /// Each member's probabilities, unless they are borrowed from its source.
     copies: Vec<Option<Buffer>>,
-    /// How many rows had a prediction missing.
-    incomplete: (usize, Missing),
+    pub(crate) account: Account,
 }
 
-/// The classifiers of all the inputs, with their names.
-pub(crate) fn gather(
-    sources: &[Source],
-    mut hints: Hints,
-    options: &ReadOptions,
-) -> Result<(Vec<Member>, Names)> {
-    hints.is_only_input = sources.iter().filter(|source| source.has_predictions).count() == 1;
-    let mut members = Vec::new();
-    for (index, source) in sources.iter().enumerate().filter(|(_, source)| source.has_predictions) {
-        members.extend(members_of(index, source, &hints)?);
-    }
-    let place = || sources[0].place(None, None);
-    let name = |(at, member): (usize, &Member)| {
-        member.name.clone().unwrap_or(format!("{}{at}", sources[member.source].name))
-    };
-    let names = match &options.names {
-        Some(names) if names.len() != members.len() => {
-            return Err(place().invalid(format!(
-                "--names lists {} classifiers, but the input has {}",
-                names.len(),
-                members.len()
-            )));
-        }
-        Some(names) => Names::given(names),
-        None if members.iter().all(|member| member.name.is_none()) => Names::Positions(members.len()),
-        None => Names::given(members.iter().enumerate().map(name)),
-    };
-    Layout::from_names(names.clone(), Names::Positions(2))
-        .map_err(|error| place().invalid(format!("{error}; name the classifiers with --names")))?;
-    Ok((members, names))
+/// What stands in for a missing prediction under [`Missing::Mean`].
+pub(crate) enum Means<'a> {
+    /// The mean of the rows that are there.
+    Own,
+    /// Each member's mean in a model's training input, if the model has it.
+    Remembered(Vec<Option<&'a [f64]>>),
 }
 
-impl Input {
+impl<'a> Input<'a> {
+    /// Matches the rows of the members' sources and of the `sides`.
     pub(crate) fn new(
-        sources: Vec<Source>,
+        sources: Vec<Source<'a>>,
         members: Vec<Member>,
-        used: &[usize],
+        sides: &[usize],
         layout: Layout,
         values: ValueKind,
+        options: &ReadOptions,
     ) -> Result<Self> {
-        let mut used = used.to_vec();
+        let mut used: Vec<usize> =
+            members.iter().map(|member| member.source).chain(sides.iter().copied()).collect();
+        used.sort_unstable();
         used.dedup();
-        let rows = Rows::align(&sources, &used)?;
-        Ok(Self {
+        let rows = RowOrder::align(&sources, &used, options.custom, options.missing)?;
+        let input = Self {
             sources,
             members,
+            used,
             rows,
             layout,
             values,
             copies: Vec::new(),
-            incomplete: (0, Missing::Error),
-        })
+            account: Account::default(),
+        };
+        if options.id.is_none() {
+            let spare: Vec<_> =
+                input.used.iter().map(|&source| (source, input.spare_columns(source))).collect();
+            input.rows.check_spare_columns(&input.sources, &spare)?;
+        }
+        Ok(input)
     }
 
-    /// Copies what cannot be borrowed, and settles missing predictions.
-    ///
-    /// `stored_mean` gives a member's mean training output. Without it, this is the training data.
-    pub(crate) fn fill(
-        &mut self,
-        missing: Missing,
-        is_unneeded: &(dyn Fn(usize) -> bool + Sync),
-        stored_mean: Option<&dyn Fn(usize) -> Option<Vec<f64>>>,
-    ) -> Result<()> {
-        let classes = self.layout.shape().classes();
-        let copies = parallel::map(
-            (0..self.members.len()).collect(),
-            8 * self.rows.count() * self.layout.shape().columns(),
-            |at| {
-                let member = &self.members[at];
-                let is_ready = self.values == ValueKind::Probabilities
-                    && missing == Missing::Error
-                    && self.rows.is_in_order(member.source);
-                match member.borrowed(&self.sources[member.source]) {
-                    Some(_) if is_ready => Ok(None),
-                    _ if is_unneeded(at) => self
-                        .buffer(member, |_, output| {
-                            output.fill(1.0 / classes as f64);
-                            Ok(())
-                        })
-                        .map(Some),
-                    _ => self.read(member).map(Some),
-                }
-            },
-        );
-        self.copies = copies.into_iter().collect::<Result<_>>()?;
-        let is_whole = |row: &[f64]| !row.iter().fold(false, |any, value| any | value.is_nan());
-        let mut keep = vec![true; self.rows.count()];
-        for at in 0..self.members.len() {
-            let Some(copy) = &self.copies[at] else { continue };
-            let gaps: Vec<usize> =
-                (0..keep.len()).filter(|row| !is_whole(&copy[row * classes..][..classes])).collect();
-            gaps.iter().for_each(|&row| keep[row] = false);
-            let Some(&first) = gaps.first().filter(|_| missing != Missing::Drop) else { continue };
-            let own_mean = || {
-                let (mut mean, count) = (vec![0.0; classes], keep.len() - gaps.len());
-                copy.chunks(classes)
-                    .filter(|row| is_whole(row))
-                    .for_each(|row| axpy(&mut mean, 1.0 / count as f64, row));
-                (count > 0).then_some(mean)
-            };
-            let mean = (missing == Missing::Mean)
-                .then(|| stored_mean.map_or_else(own_mean, |stored| stored(at)))
-                .flatten();
-            let class = copy[first * classes..].iter().position(|value| value.is_nan());
-            let mean = mean.ok_or_else(|| self.missing_error(at, first, class, missing))?;
-            if let Some(copy) = &mut self.copies[at] {
-                gaps.iter().for_each(|row| copy[row * classes..][..classes].copy_from_slice(&mean));
+    /// A source's columns that are neither predictions, ids nor claimed, and that the user did not ignore.
+    pub(crate) fn spare_columns(&self, source: usize) -> Vec<usize> {
+        let own = &self.sources[source];
+        let mut is_spare = vec![true; own.table().map_or(0, |table| table.columns.len())];
+        if is_spare.is_empty() {
+            return Vec::new();
+        }
+        let predictions =
+            self.members.iter().filter(|member| member.source == source).flat_map(Member::columns);
+        for &column in predictions.chain(&own.ids).chain(&own.claimed).chain(&own.ignored) {
+            is_spare[column] = false;
+        }
+        (0..is_spare.len()).filter(|&column| is_spare[column]).collect()
+    }
+
+    /// Copies what cannot be borrowed, and settles missing predictions. Returns how many rows had any.
+    pub(crate) fn fill(&mut self, missing: Missing, means: &Means<'_>) -> Result<usize> {
+        let can_borrow = |member: &Member| {
+            self.values == ValueKind::Probabilities
+                && missing == Missing::Error
+                && self.rows.is_in_order(member.source)
+                && member.borrowed(&self.sources[member.source]).is_some()
+        };
+        self.copies = self.members.iter().map(|_| None).collect();
+        let copied: Vec<usize> =
+            (0..self.members.len()).filter(|&at| !can_borrow(&self.members[at])).collect();
+        if copied.is_empty() {
+            return Ok(0);
+        }
+        let work = CONVERSION_WORK * self.samples() * copied.len() * self.layout.shape().classes();
+        let copies = parallel::map(copied.clone(), work, |at| self.read(&self.members[at]));
+        let mut is_complete = vec![true; self.samples()];
+        for (at, copy) in copied.into_iter().zip(copies) {
+            let mut copy = copy?;
+            for row in self.settle_gaps(at, &mut copy, missing, means)? {
+                is_complete[row] = false;
             }
+            self.copies[at] = Some(copy);
         }
-        self.incomplete = (keep.iter().filter(|&&keep| !keep).count(), missing);
-        if missing == Missing::Drop && self.incomplete.0 > 0 {
-            self.rows.retain(&keep);
-            self.copies.iter_mut().flatten().for_each(|copy| copy.retain_rows(&keep));
+        let incomplete = is_complete.iter().filter(|&&is_complete| !is_complete).count();
+        if missing == Missing::Drop && incomplete > 0 {
+            self.rows.retain(&is_complete);
+            self.copies.iter_mut().flatten().for_each(|copy| copy.retain_rows(&is_complete));
         }
-        Ok(())
+        Ok(incomplete)
+    }
+
+    /// The rows that a member lacks. They are filled in if that was asked for.
+    fn settle_gaps(
+        &self,
+        member: usize,
+        copy: &mut [f64],
+        missing: Missing,
+        means: &Means<'_>,
+    ) -> Result<Vec<usize>> {
+        let classes = self.layout.shape().classes();
+        // With no early exit, the test is vectorised.
+        let has_gap = |values: &[f64]| values.iter().fold(false, |any, value| any | value.is_nan());
+        if !has_gap(copy) {
+            return Ok(Vec::new());
+        }
+        let gaps: Vec<usize> =
+            (0..self.samples()).filter(|row| has_gap(&copy[row * classes..][..classes])).collect();
+        let present = self.samples() - gaps.len();
+        let mean = match (missing, means) {
+            (Missing::Drop, _) => return Ok(gaps),
+            (Missing::Error, _) => None,
+            (Missing::Mean, Means::Remembered(means)) => means[member].map(<[f64]>::to_vec),
+            (Missing::Mean, Means::Own) => {
+                let mut mean = vec![0.0; classes];
+                for row in copy.chunks(classes).filter(|row| !has_gap(row)) {
+                    axpy(&mut mean, 1.0 / present as f64, row);
+                }
+                (present > 0).then_some(mean)
+            }
+        };
+        let class = copy[gaps[0] * classes..].iter().position(|value| value.is_nan()).unwrap_or(0);
+        let mean = mean.ok_or_else(|| self.missing_error(member, gaps[0], class, missing))?;
+        for row in &gaps {
+            copy[row * classes..][..classes].copy_from_slice(&mean);
+        }
+        Ok(gaps)
     }
 
     /// A member's probabilities in our order of rows, with NaN where it has none.
     pub(crate) fn read(&self, member: &Member) -> Result<Buffer> {
-        let names: Vec<String> = self.layout.classes().iter().map(Into::into).collect();
-        let (finder, source) = (ClassFinder::new(&names), &self.sources[member.source]);
+        let shape = self.layout.shape();
+        let source = &self.sources[member.source];
+        let are_calls = matches!(member.cells, Cells::Calls { .. });
+        let names: Vec<String> = self.layout.classes().iter().filter(|_| are_calls).map(Into::into).collect();
+        let finder = ClassFinder::new(&names);
         let values = if source.has_predictions { self.values } else { ValueKind::Probabilities };
-        self.buffer(member, |row, output| match self.rows.get(member.source, row) {
+        let fill = |row: usize, output: &mut [f64]| match self.rows.get(member.source, row) {
             Some(own) => member.read(source, own, values, &finder, output),
             None => {
                 output.fill(f64::NAN);
                 Ok(())
             }
-        })
+        };
+        // Any other input is on the heap already, so only copies of mapped arrays gain from a file.
+        let is_mapped = source.path.is_some() && source.table().is_none();
+        if is_mapped && self.samples() * shape.columns() > HEAP_VALUES {
+            Buffer::in_file(self.samples(), shape.classes(), fill)
+        } else {
+            Buffer::on_heap(self.samples(), shape.classes(), fill)
+        }
     }
 
-    fn buffer(&self, member: &Member, fill: impl FnMut(usize, &mut [f64]) -> Result<()>) -> Result<Buffer> {
-        let (source, shape) = (&self.sources[member.source], self.layout.shape());
-        // A table is on the heap already, so only copies of arrays gain from a file.
-        let is_array = source.has_predictions && source.table().is_none();
-        let is_large = self.rows.count() * shape.columns() > HEAP_VALUES;
-        Buffer::from_rows((self.rows.count(), shape.classes()), is_array && is_large, fill)
+    /// The probabilities of a member that was copied, row by row.
+    pub(crate) fn copy_of(&self, member: usize) -> Option<&[f64]> {
+        self.copies[member].as_deref()
+    }
+
+    /// Some rows of a member as the input has them, before any conversion. Missing rows are left out.
+    pub(crate) fn raw_sample(&self, member: &Member, most: usize) -> Vec<Vec<f64>> {
+        let source = &self.sources[member.source];
+        let raw =
+            |row| member.columns().iter().map(|&column| member.raw(source, row, column)).collect::<Vec<_>>();
+        let rows = spread_rows(source.rows(), most).into_iter().map(raw);
+        rows.filter(|row| !row.iter().any(|value| value.is_nan())).collect()
     }
 
     /// Where one of our rows is in a source.
@@ -171,68 +200,67 @@ impl Input {
         self.sources[source].place(self.rows.get(source, row), column)
     }
 
-    fn missing_error(&self, member: usize, row: usize, class: Option<usize>, missing: Missing) -> Error {
+    fn missing_error(&self, member: usize, row: usize, class: usize, missing: Missing) -> Error {
         let advice = match missing {
             Missing::Mean => "there is no mean training output to put in; pass --missing drop",
-            _ => "pass --missing drop or --missing mean",
+            Missing::Drop | Missing::Error => "pass --missing drop or --missing mean",
         };
         let member = &self.members[member];
-        match self.rows.get(member.source, row) {
-            Some(_) => self
-                .place(member.source, row, class.map(|class| member.column(class)))
-                .invalid(format!("the prediction is missing (empty or NaN); {advice}")),
-            None => self.place(member.source, row, None).invalid(
-                match self.sources[member.source].id.and(self.id(row)) {
-                    Some(id) => format!("no row has the id {}; {advice}", quote(&id)),
-                    None => format!("prediction {} is a row of empty cells; {advice}", row + 1),
-                },
-            ),
+        if self.rows.get(member.source, row).is_some() {
+            let place = self.place(member.source, row, member.column(class));
+            return place.invalid(format!("the prediction is missing (empty or NaN); {advice}"));
         }
+        let source = &self.sources[member.source];
+        source.whole().invalid(match source.ids[..] {
+            [] => format!(
+                "prediction {} is missing, as an empty line or a row of empty cells; {advice}",
+                row + 1
+            ),
+            _ => format!("no row has the id {}; {advice}", quote(&self.id(row).join(", "))),
+        })
     }
 
-    /// The checked predictions. Float arrays are borrowed from their files.
-    pub fn predictions(&self) -> Result<Predictions<'_>> {
+    /// The checked predictions. Float arrays are borrowed from their sources.
+    pub(crate) fn checked(&self) -> Result<Predictions<'_>> {
+        let classes = self.layout.shape().classes();
         let blocks = self.members.iter().zip(&self.copies).filter_map(|(member, copy)| match copy {
-            Some(copy) => Some(Values::from(&copy[..])),
+            Some(copy) => Some((Values::from(&copy[..]), classes)),
             None => member.borrowed(&self.sources[member.source]),
         });
-        Predictions::from_blocks(&self.layout, blocks).map_err(|error| self.locate(error))
+        Predictions::from_strided(&self.layout, self.samples(), blocks.collect())
+            .map_err(|error| self.locate(error))
     }
 
-    /// Restates one of the core's errors in terms of the user's file.
+    /// Restates one of the core's errors in terms of the user's input.
     fn locate(&self, error: mlr_core::Error) -> Error {
         use mlr_core::Error::{NotAProbability, RowSum};
         let (NotAProbability { classifier, row, .. } | RowSum { classifier, row, .. }) = &error else {
             return error.into();
         };
         let at = self.layout.classifiers().index().find(classifier).unwrap_or(0);
-        let (member, row) = (&self.members[at], *row);
+        let member = &self.members[at];
+        let (column, problem) = match &error {
+            NotAProbability { class, value, .. } => {
+                let class = self.layout.classes().index().find(class).unwrap_or(0);
+                if value.is_nan() {
+                    return self.missing_error(at, *row, class, Missing::Error);
+                }
+                let cell = self.rows.get(member.source, *row).zip(member.column(class));
+                let value = cell
+                    .map_or(*value, |(row, column)| member.raw(&self.sources[member.source], row, column));
+                (member.column(class), format!("{value} is not a probability"))
+            }
+            RowSum { sum, .. } => (None, format!("the probabilities sum to {}, not to 1", *sum as f32)),
+            _ => return error.into(),
+        };
         let advice = match self.values {
             ValueKind::Probabilities => {
                 "if these are logits, scores or votes, say so with --values".to_owned()
             }
             values => format!("these cannot be {values}"),
         };
-        let (column, problem) = match &error {
-            NotAProbability { class, value, .. } => {
-                let class = self.layout.classes().index().find(class).unwrap_or(0);
-                if value.is_nan() {
-                    return self.missing_error(at, row, Some(class), Missing::Error);
-                }
-                let own = self.sources[member.source].table().zip(self.rows.get(member.source, row));
-                let value = own.map_or(*value, |(table, row)| table.numbers(member.column(class))[row]);
-                (Some(member.column(class)), format!("{value} is not a probability"))
-            }
-            RowSum { sum, .. } => (None, format!("the probabilities sum to {}, not to 1", *sum as f32)),
-            _ => return error.into(),
-        };
-        self.place(member.source, row, column)
+        self.place(member.source, *row, column)
             .invalid(format!("classifier {}: {problem}; {advice}", quote(classifier)))
-    }
-
-    /// The classifiers and classes.
-    pub fn layout(&self) -> &Layout {
-        &self.layout
     }
 
     /// The number of rows.
@@ -240,54 +268,30 @@ impl Input {
         self.rows.count()
     }
 
-    fn keyed(&self) -> impl Iterator<Item = (usize, &crate::table::Table, usize)> {
-        let is_used = |at: usize| {
-            !self.sources[at].has_predictions || self.members.iter().any(|member| member.source == at)
+    /// How the input was read.
+    pub fn account(&self) -> &Account {
+        &self.account
+    }
+
+    fn keyed_sources(&self) -> impl Iterator<Item = usize> {
+        self.used.iter().copied().filter(|&source| !self.sources[source].ids.is_empty())
+    }
+
+    /// The names of the id columns. There are none if the rows have no ids.
+    pub fn id_names(&self) -> Vec<&str> {
+        let Some(source) = self.keyed_sources().next().map(|source| &self.sources[source]) else {
+            return Vec::new();
         };
-        self.sources
-            .iter()
-            .enumerate()
-            .filter_map(move |(at, source)| Some((at, source.table()?, source.id.filter(|_| is_used(at))?)))
+        source.ids.iter().map(|&column| source.header(column).unwrap_or("id")).collect()
     }
 
-    /// The name of the id column, if the rows have ids.
-    pub fn id_name(&self) -> Option<&str> {
-        self.keyed().next().map(|(_, table, column)| table.name(column).unwrap_or("id"))
-    }
-
-    /// A row's id, as it was spelled.
-    pub fn id(&self, row: usize) -> Option<Cow<'_, str>> {
-        self.keyed().find_map(|(source, table, column)| Some(table.text(column, self.rows.get(source, row)?)))
-    }
-
-    /// What was done about rows with a missing prediction, if there were any.
-    pub fn gaps(&self) -> Option<String> {
-        match self.incomplete {
-            (0, _) => None,
-            (count, Missing::Drop) => Some(format!("{count} incomplete rows dropped")),
-            (count, _) => Some(format!("{count} incomplete rows filled with means")),
-        }
-    }
-
-    /// One line on how the input was read.
-    pub fn description(&self) -> String {
-        let (shape, first) = (self.layout.shape(), &self.members[0]);
-        let classes = match (&first.cells, self.layout.classes()) {
-            (&crate::member::Cells::Binary { positive, .. }, names) => {
-                format!("one column for {}", quote(&names.get(positive)))
-            }
-            _ if self.members.iter().all(|member| member.classes.is_some()) => "classes by name".into(),
-            _ => "classes by position".into(),
+    /// A row's id as it was spelled, in the order of [`id_names`](Self::id_names).
+    pub fn id(&self, row: usize) -> Vec<Cow<'_, str>> {
+        let spell = |source: usize| {
+            let own = &self.sources[source];
+            let (table, row) = own.table().zip(self.rows.get(source, row))?;
+            Some(own.ids.iter().map(|&column| table.text(column, row)).collect())
         };
-        let rows = match self.id_name().filter(|_| self.keyed().count() > 1) {
-            Some(name) => format!("rows by {}", if name.is_empty() { "index".into() } else { quote(name) }),
-            None => "rows by position".into(),
-        };
-        let gaps = self.gaps().map_or(String::new(), |gaps| format!(", {gaps}"));
-        let (samples, classifiers, count) = (self.samples(), shape.classifiers(), shape.classes());
-        format!(
-            "{samples} rows × {classifiers} classifiers × {count} classes of {}, {classes}, {rows}{gaps}",
-            self.values
-        )
+        self.keyed_sources().find_map(spell).unwrap_or_default()
     }
 }

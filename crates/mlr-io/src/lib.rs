@@ -1,35 +1,44 @@
-//! Reads classifiers' predictions from files as people save them, and never misaligns them.
+//! Reads classifiers' predictions as people keep them, and never misaligns them.
 //!
-//! Reading has four steps, and each refuses input that it could take in two ways:
+//! Files and arrays in memory take the same steps. Each refuses input that it could take in two ways:
 //!
-//! 1. `format`: bytes become a table or an array.
-//! 2. `layout`: a table's columns get their roles, and are grouped into classifiers.
-//! 3. `classes` and `rows`: the classifiers are put in one order of classes and of rows.
-//! 4. `input` and `training`: missing values are settled, and `mlr-core` checks the numbers.
+//! 1. `format` and `memory`: bytes become a table or an array, which `source` names.
+//! 2. `side` and `layout`: columns get their roles, and are grouped into classifiers (`member`).
+//! 3. `classes`, `labels` and `rows`: everything is put in one order of classes and of rows.
+//! 4. `input`: missing values are settled, and `mlr-core` checks the numbers.
+//! 5. `evidence`: the numbers must not plainly contradict the way they were read.
 //!
-//! The rules are in `docs/input.md`.
+//! [`Training`] takes these steps for a fit, and [`NewInput`] for a prediction, where what
+//! the model remembers comes before any inference. The rules are in `docs/input.md`.
 
+mod account;
 mod buffer;
 mod classes;
 mod error;
-mod for_model;
+mod evidence;
 mod format;
+mod inert;
 mod input;
 mod labels;
 mod layout;
 mod member;
+mod memory;
+mod model;
 mod options;
 mod output;
 mod rows;
 mod side;
+mod source;
 mod table;
 mod training;
 
+pub use account::{Account, SourceAccount};
 pub use error::{Error, Place, Result};
-pub use for_model::ModelNeeds;
 pub use format::read_array;
-pub use input::Input;
-pub use mlr_core::{Decimal, Delimiter};
-pub use options::{Missing, ReadOptions, split_list};
-pub use output::{OutputFormat, PredictionWriter, check_not_an_input, printable};
-pub use training::{Training, TrainingFiles};
+pub use inert::printable;
+pub use labels::Coded;
+pub use memory::{Floats, Frame, FrameColumn, FrameContents, SideData};
+pub use model::{ModelNeeds, NewInput};
+pub use options::{Custom, Missing, ReadOptions, split_list};
+pub use output::{OutputFormat, PredictionWriter, check_output};
+pub use training::{Training, TrainingData, TrainingFiles};

@@ -16,7 +16,17 @@ mlr_core::keywords! {
     }
 }
 
-/// How to read prediction files. Whatever is `None` is inferred.
+/// Whose custom settles what unnamed columns are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Custom {
+    /// Files come from any tool, so the user is asked.
+    #[default]
+    Files,
+    /// Columns are the sorted classes, a lone one is the second, and rows keep their places.
+    ScikitLearn,
+}
+
+/// How to read predictions. Whatever is `None` is inferred.
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
     /// What the numbers are. The default is probabilities, or what the model remembers.
@@ -27,7 +37,11 @@ pub struct ReadOptions {
     pub classes: Option<Vec<String>>,
     /// The classifiers' names, in the order of the input.
     pub names: Option<Vec<String>>,
-    /// The column of row ids, or `none` to match rows by position.
+    /// The only columns or arrays that are predictions, if any are listed. `*` and `?` are wildcards.
+    pub columns: Vec<String>,
+    /// Columns or arrays to leave out, with the same wildcards.
+    pub ignore: Vec<String>,
+    /// The columns of row ids, separated by commas, or `none` to match rows by position.
     pub id: Option<String>,
     /// Whether text files of predictions begin with a header.
     pub header: Option<bool>,
@@ -39,6 +53,10 @@ pub struct ReadOptions {
     pub labels_from: Option<u32>,
     /// What to do about missing predictions.
     pub missing: Missing,
+    /// Whether to keep a reading that the headers or the numbers contradict.
+    pub trust_input: bool,
+    /// Whose custom settles what unnamed columns are.
+    pub custom: Custom,
 }
 
 /// Splits a comma-separated list of names. A name with a comma in it goes in double quotes.

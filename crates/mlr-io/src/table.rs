@@ -2,6 +2,7 @@
 
 use crate::Place;
 use crate::error::quote;
+use mlr_core::{LabelType, Names};
 use std::borrow::Cow;
 
 /// The most cells in one table. Tables are held in memory, unlike float arrays.
@@ -19,6 +20,10 @@ pub struct Column {
     /// The row of each kept text, and where it ends in `text`.
     spans: Vec<(usize, usize)>,
     text: String,
+    /// The type of its values, in a format that has types.
+    pub kind: Option<LabelType>,
+    /// Whether a text file wrote its whole numbers as `1.0`.
+    pub has_pointed_integers: bool,
 }
 
 impl Column {
@@ -35,10 +40,27 @@ impl Column {
         self.numbers.push(number);
     }
 
+    /// A column with the same text in every row.
+    #[cfg(feature = "parquet")]
+    pub fn of_word(text: &str, rows: usize) -> Self {
+        let mut column = Self::default();
+        (0..rows).for_each(|_| column.push_text(text));
+        column
+    }
+
+    pub fn push_text(&mut self, text: &str) {
+        self.push(text.parse().unwrap_or(f64::NAN), Some(text));
+    }
+
+    /// Whether any cell's text is kept.
+    pub fn has_text(&self) -> bool {
+        !self.spans.is_empty()
+    }
+
     /// Keeps the digits of an integer that `f64` would round, such as a 64-bit id.
     #[inline]
     pub fn push_integer(&mut self, value: i128) {
-        match value.unsigned_abs() < 1 << 53 {
+        match value.unsigned_abs() < 1 << f64::MANTISSA_DIGITS {
             true => self.push(value as i64 as f64, None),
             false => self.push(value as f64, Some(&value.to_string())),
         }
@@ -49,6 +71,7 @@ impl Column {
             .extend(other.spans.iter().map(|(row, end)| (row + self.numbers.len(), end + self.text.len())));
         self.text.push_str(&other.text);
         self.numbers.extend(&other.numbers);
+        self.has_pointed_integers |= other.has_pointed_integers;
     }
 
     pub fn text(&self, row: usize) -> Cow<'_, str> {
@@ -59,8 +82,17 @@ impl Column {
         match found {
             Ok(0) => self.text[..self.spans[0].1].into(),
             Ok(at) => self.text[self.spans[at - 1].1..self.spans[at].1].into(),
-            Err(_) if self.numbers[row].is_nan() => "".into(),
-            Err(_) => self.numbers[row].to_string().into(),
+            Err(_) => self.spell(self.numbers[row]),
+        }
+    }
+
+    fn spell(&self, number: f64) -> Cow<'static, str> {
+        let has_point = self.has_pointed_integers || self.kind == Some(LabelType::Float);
+        match self.kind {
+            _ if number.is_nan() => "".into(),
+            Some(LabelType::Boolean) => if number == 0.0 { "False" } else { "True" }.into(),
+            _ if has_point && number.fract() == 0.0 => format!("{number:.1}").into(),
+            _ => number.to_string().into(),
         }
     }
 }
@@ -78,8 +110,12 @@ pub struct Table {
     /// Column names that are known to be names.
     pub header: Option<Vec<String>>,
     pub columns: Vec<Column>,
+    /// The columns that the file itself declares to be its index.
+    pub index: Vec<usize>,
     /// Stored rows that are not data, such as a header.
     pub skipped: usize,
+    /// How many lines above the table were passed over as titles.
+    pub titles: usize,
     /// Each stored row's line, for a text file.
     pub lines: Vec<u32>,
     /// The stored rows before which a row of empty cells was left out.
@@ -109,11 +145,28 @@ impl Table {
         self.header.as_ref().map(|header| header[column].as_str())
     }
 
-    /// The column with this name, ignoring case if it must.
+    /// The one column with this name, ignoring case if it must.
     pub fn find(&self, name: &str) -> Option<usize> {
-        mlr_core::Names::given(self.header.as_ref()?).index().find(name)
+        let header = self.header.as_ref()?;
+        let only = |is_match: &dyn Fn(&String) -> bool| {
+            header.iter().position(is_match).filter(|&first| !header[first + 1..].iter().any(is_match))
+        };
+        let loose = Names::loosen(name);
+        only(&|own| own == name).or_else(|| only(&|own| Names::loosen(own) == loose))
     }
 
+    /// The first column that comes from the list column with this name.
+    pub fn first_item_of(&self, list: &str) -> Option<usize> {
+        self.find(&format!("{list}[0]")).or_else(|| self.find(&format!("{list}[]")))
+    }
+
+    /// Whether a first row that may be a header has this name in it.
+    pub fn first_row_has(&self, name: &str) -> bool {
+        let is_name = |column| Names::loosen(&self.text(column, 0)) == Names::loosen(name);
+        self.is_undecided() && (0..self.columns.len()).any(is_name)
+    }
+
+    #[inline]
     pub fn numbers(&self, column: usize) -> &[f64] {
         &self.columns[column].numbers[self.skipped..]
     }
@@ -139,6 +192,23 @@ impl Table {
 
     pub fn has_fractions(&self, column: usize) -> bool {
         self.numbers(column).iter().any(|value| value.fract().abs() > 0.0)
+    }
+
+    pub fn is_within_zero_and_one(&self, column: usize) -> bool {
+        self.numbers(column).iter().all(|value| (0.0..=1.0).contains(value))
+    }
+
+    /// Whether a column holds only the words true and false.
+    pub fn is_truth(&self, column: usize) -> bool {
+        (0..self.rows()).all(|row| LabelType::Boolean.admits(self.text(column, row).trim()))
+    }
+
+    /// Gives those words the values 1 and 0.
+    pub fn count_truths(&mut self, column: usize) {
+        for row in 0..self.rows() {
+            let is_true = self.text(column, row).trim().eq_ignore_ascii_case("true");
+            self.columns[column].numbers[self.skipped + row] = is_true.into();
+        }
     }
 
     pub fn place(&self, row: Option<usize>, column: Option<usize>) -> Place {

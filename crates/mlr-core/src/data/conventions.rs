@@ -1,6 +1,6 @@
 //! What a model remembers of its training input, so that it treats new input alike.
 
-use crate::{Error, Labels, Result, Shape, Summary};
+use crate::{Error, Labels, Layout, Result, Shape, Summary};
 use serde::{Deserialize, Serialize};
 
 crate::keywords! {
@@ -125,6 +125,12 @@ impl ClassifierInput {
 }
 
 impl Conventions {
+    /// Each class's label: as the user wrote it if that is known, and otherwise the class's name.
+    pub fn labels_of(&self, layout: &Layout) -> Labels {
+        let from_names = || Labels::new(layout.classes().iter().map(Into::into).collect(), None);
+        self.labels.clone().unwrap_or_else(from_names)
+    }
+
     /// Fails unless the positions, lengths and types fit a model of this shape.
     pub fn check(&self, shape: Shape) -> Result<()> {
         let classes = shape.classes();

@@ -62,11 +62,17 @@ impl Names {
         (0..self.count()).map(|position| self.get(position))
     }
 
+    /// A name without what a loose match ignores: case, outer spaces and how accents are encoded.
+    pub fn loosen(name: &str) -> String {
+        let name = name.trim().to_lowercase();
+        if name.is_ascii() { name } else { name.nfc().collect() }
+    }
+
     /// Builds a look-up table from name to position.
     pub fn index(&self) -> NameIndex {
         let mut index = NameIndex::default();
         for (position, name) in self.iter().enumerate() {
-            index.loose.entry(loosen(&name)).and_modify(|only| *only = None).or_insert(Some(position));
+            index.loose.entry(Self::loosen(&name)).and_modify(|only| *only = None).or_insert(Some(position));
             index.exact.insert(name.into_owned(), position);
         }
         index
@@ -123,10 +129,6 @@ impl NameIndex {
     /// The exact match or, failing that, the only match that ignores case, outer spaces and how
     /// accents are encoded.
     pub fn find(&self, name: &str) -> Option<usize> {
-        self.exact.get(name).copied().or_else(|| *self.loose.get(&loosen(name))?)
+        self.exact.get(name).copied().or_else(|| *self.loose.get(&Names::loosen(name))?)
     }
-}
-
-fn loosen(name: &str) -> String {
-    name.trim().to_lowercase().nfc().collect()
 }

@@ -1,9 +1,13 @@
 //! Finds a text file's delimiter, and where its table begins.
 
-use crate::{Decimal, Delimiter, ReadOptions};
+use crate::ReadOptions;
+use crate::table::is_missing;
+use mlr_core::{Decimal, Delimiter, Reading};
 
 /// How many records are looked at.
 const SAMPLE: usize = 60;
+/// Those records are looked for within this many bytes, in case a quote never closes.
+const SAMPLE_BYTES: usize = 1 << 24;
 
 #[derive(Clone, Copy)]
 pub struct Dialect {
@@ -17,6 +21,8 @@ pub struct Opening {
     pub width: usize,
     /// The byte at which the rows begin.
     pub start: usize,
+    /// How many lines above them are titles or comments.
+    pub titles: usize,
     /// A header that is not an ordinary row: a comment, or one that omits the row names' cell.
     pub header: Option<Vec<String>>,
     /// The cells of the first row.
@@ -29,16 +35,19 @@ struct Record {
 }
 
 impl Dialect {
-    pub fn reader(self, text: &str) -> csv::Reader<&[u8]> {
-        let delimiter = match self.delimiter {
+    pub fn byte(self) -> u8 {
+        match self.delimiter {
             Delimiter::Tab => b'\t',
             Delimiter::Semicolon => b';',
             Delimiter::Bar => b'|',
             Delimiter::Comma => b',',
             Delimiter::Space => b' ',
-        };
+        }
+    }
+
+    pub fn reader(self, text: &str) -> csv::Reader<&[u8]> {
         csv::ReaderBuilder::new()
-            .delimiter(delimiter)
+            .delimiter(self.byte())
             .has_headers(false)
             .flexible(true)
             .from_reader(text.as_bytes())
@@ -116,47 +125,63 @@ fn usual_width(records: &[Record]) -> usize {
     records.iter().map(|record| record.cells.len()).max_by_key(count).unwrap_or(0)
 }
 
-/// Returns `None` if the text has no cells.
-pub fn sniff(text: &str, options: &ReadOptions) -> Option<Opening> {
-    let head = &text[..text.floor_char_boundary(1 << 24)];
+/// The dialect, with the first records in it. How a model's files were read is tried first.
+fn choose_dialect(text: &str, options: &ReadOptions, remembered: &Reading) -> (Dialect, Vec<Record>) {
+    let head = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
     let sample = |delimiter| {
         let dialect = Dialect { delimiter, allows_decimal_comma: options.decimal != Some(Decimal::Point) };
         (dialect, dialect.sample(head))
     };
-    let candidates = Delimiter::ALL.iter().copied().filter(|&delimiter| {
-        options.delimiter.is_none()
-            && (delimiter != Delimiter::Comma || options.decimal != Some(Decimal::Comma))
-    });
-    let (dialect, records) = candidates
+    if let Some(delimiter) = options.delimiter {
+        return sample(delimiter);
+    }
+    let has_decimal_commas = match options.decimal {
+        Some(decimal) => decimal == Decimal::Comma,
+        None => remembered.decimal == Some(Decimal::Comma) && !head.contains('.'),
+    };
+    let is_possible = |&delimiter: &Delimiter| !(delimiter == Delimiter::Comma && has_decimal_commas);
+    let candidates =
+        remembered.delimiter.into_iter().chain(Delimiter::ALL.iter().copied()).filter(is_possible);
+    // If none fits, the text is one column, which no tab divides.
+    candidates
         .map(sample)
         .find(|(dialect, records)| dialect.fits(records))
-        .unwrap_or_else(|| sample(options.delimiter.unwrap_or(Delimiter::Tab)));
+        .unwrap_or_else(|| sample(Delimiter::Tab))
+}
 
+/// Returns `None` if the text has no cells.
+pub fn sniff(text: &str, options: &ReadOptions, remembered: &Reading) -> Option<Opening> {
+    let (dialect, records) = choose_dialect(text, options, remembered);
     let width = usual_width(&records);
     let is_comment = |record: &Record| {
         record.cells[0].starts_with("# ") || (record.cells[0] == "#" && dialect.delimiter == Delimiter::Space)
     };
-    // A line of numbers is never a title, so a short first row is reported and not skipped.
+    // A line of numbers or of missing values is never a title, so a faulty first row is reported.
     let is_title = |record: &Record| {
-        let is_alone =
-            !record.cells[0].is_empty() && record.cells[1..].iter().all(|cell| cell.trim().is_empty());
-        let is_odd = record.cells.len() != width
-            || (is_alone && records.iter().any(|row| row.cells[1..].concat() != ""));
-        is_comment(record)
-            || (is_odd && 2 * dialect.numbers_in(record) <= record.cells.len() - usize::from(width > 2))
+        let has_one_cell = |record: &Record| record.cells[1..].iter().all(|cell| cell.trim().is_empty());
+        let is_word = !is_missing(&record.cells[0]) && dialect.number(&record.cells[0]).is_nan();
+        let stands_alone = is_word && has_one_cell(record) && !records.iter().all(has_one_cell);
+        let is_mostly_words = 2 * dialect.numbers_in(record) <= record.cells.len() - usize::from(width > 2);
+        is_comment(record) || stands_alone || (record.cells.len() != width && is_mostly_words)
     };
     let titles =
         records.iter().take_while(|record| is_title(record)).count().min(records.len().checked_sub(1)?);
     let first = &records[titles];
-    let header = titles.checked_sub(1).filter(|_| dialect.numbers_in(first) > 0).and_then(|above| {
-        let mut cells = records[above].cells.clone();
-        if is_comment(&records[above]) {
+    let above = titles.checked_sub(1).map(|above| &records[above]).filter(|_| dialect.numbers_in(first) > 0);
+    let header = above.and_then(|above| {
+        let mut cells = above.cells.clone();
+        let is_r_vector = cells.len() == 1 && first.cells[0] == "1" && !cells[0].contains(' ');
+        if is_comment(above) {
             cells[0] = cells[0][1..].to_owned();
             cells.drain(..usize::from(cells[0].is_empty()));
-        } else if width > 2 || (cells.len() == 1 && first.cells[0] == "1" && !cells[0].contains(' ')) {
+        } else if width > 2 || is_r_vector {
+            // R leaves out the header's cell above its row names.
             cells.insert(0, String::new());
         }
         (cells.len() == width).then(|| cells.iter().map(|cell| cell.trim().to_owned()).collect())
     });
-    Some(Opening { dialect, width, start: first.start, header, first: first.cells.clone() })
+    // Empty cells before the first row may be a missing prediction.
+    let start = if titles == 0 { 0 } else { first.start };
+    let titles = titles - usize::from(header.is_some());
+    Some(Opening { dialect, width, start, titles, header, first: first.cells.clone() })
 }

@@ -2,17 +2,17 @@
 
 use super::Bytes;
 use crate::table::{Column, MAX_COLUMNS, Table};
-use crate::{Place, Result};
-use mlr_core::Values;
+use crate::{Floats, Place, Result};
+use mlr_core::LabelType;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 /// NumPy's own limit on a header's length.
 const MAX_HEADER: usize = 10_000;
 
-pub struct Array {
+pub struct Array<'a> {
     pub file: String,
     pub shape: Vec<usize>,
-    bytes: Bytes,
+    bytes: Bytes<'a>,
     start: usize,
     kind: TypeChar,
     size: usize,
@@ -33,12 +33,49 @@ fn data_start(bytes: &[u8]) -> Option<usize> {
     let header = std::str::from_utf8(bytes.get(offset..offset + length.min(MAX_HEADER))?).ok()?;
     let mut numbers = header.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
     numbers.try_fold(1u64, |product, digits| product.checked_mul(digits.parse::<u64>().ok()?.max(1)))?;
+    // A plain header has one dictionary and one shape.
     let is_plain = header.matches(['(', '[', '{']).count() <= 2 && !header.contains(['x', 'X', '\\']);
     (length <= MAX_HEADER && is_plain).then_some(offset + length)
 }
 
-impl Array {
-    pub fn parse(file: String, bytes: Bytes) -> Result<Self> {
+impl<'a> Array<'a> {
+    /// A row-major array in the caller's memory.
+    pub fn borrow(place: &str, shape: &[usize], values: Floats<'a>) -> Result<Self> {
+        let (bytes, size): (&[u8], _) = match values {
+            Floats::F32(values) => (bytemuck::cast_slice(values), size_of::<f32>()),
+            Floats::F64(values) => (bytemuck::cast_slice(values), size_of::<f64>()),
+        };
+        let needed = shape.iter().try_fold(size, |bytes, &length| bytes.checked_mul(length));
+        if !(1..=3).contains(&shape.len()) || needed != Some(bytes.len()) || shape[1..].last() == Some(&0) {
+            return Err(
+                Place::file(place).invalid(format!("an array of shape {shape:?} cannot be used here"))
+            );
+        }
+        Ok(Self {
+            file: place.into(),
+            shape: shape.to_vec(),
+            bytes: Bytes::Borrowed(bytes),
+            start: 0,
+            kind: TypeChar::Float,
+            size,
+            is_big_endian: cfg!(target_endian = "big"),
+            strides: Vec::new(),
+            is_row_major: true,
+        })
+    }
+
+    /// The number of samples, in an array of one to three dimensions.
+    pub fn rows(&self) -> usize {
+        self.shape.get(self.shape.len().saturating_sub(2)).copied().unwrap_or(0)
+    }
+
+    /// The number of items in a row.
+    #[inline]
+    pub fn width(&self) -> usize {
+        if self.shape.len() < 2 { 1 } else { self.shape[self.shape.len() - 1] }
+    }
+
+    pub fn parse(file: String, bytes: Bytes<'a>) -> Result<Self> {
         let invalid = |problem: String| Place::file(&file).invalid(problem);
         let start = data_start(&bytes).ok_or_else(|| {
             invalid("the .npy header is cut short, oversized, or not that of a plain array".into())
@@ -79,29 +116,29 @@ impl Array {
     }
 
     /// The values without a copy, if they are row-major floats as this machine stores them.
-    pub fn floats(&self, items: std::ops::Range<usize>) -> Option<Values<'_>> {
+    pub fn floats(&self, items: std::ops::Range<usize>) -> Option<Floats<'_>> {
         let bytes =
             self.bytes.get(self.start + items.start * self.size..self.start + items.end * self.size)?;
         let is_native = self.is_row_major && self.is_big_endian == cfg!(target_endian = "big");
         match (self.kind, self.size) {
             (TypeChar::Float, 4) if is_native => {
-                bytemuck::try_cast_slice::<u8, f32>(bytes).ok().map(Into::into)
+                bytemuck::try_cast_slice::<u8, f32>(bytes).ok().map(Floats::F32)
             }
             (TypeChar::Float, 8) if is_native => {
-                bytemuck::try_cast_slice::<u8, f64>(bytes).ok().map(Into::into)
+                bytemuck::try_cast_slice::<u8, f64>(bytes).ok().map(Floats::F64)
             }
             _ => None,
         }
     }
 
+    #[inline]
     fn item(&self, mut position: usize) -> &[u8] {
         if !self.is_row_major {
-            let axes = self.shape.iter().zip(&self.strides).rev();
-            position = axes
-                .fold((0, position), |(at, rest), (length, stride)| {
-                    (at + rest % length * stride, rest / length)
-                })
-                .0;
+            let mut rest = std::mem::take(&mut position);
+            for (length, stride) in self.shape.iter().zip(&self.strides).rev() {
+                position += rest % length * stride;
+                rest /= length;
+            }
         }
         &self.bytes[self.start + position * self.size..][..self.size]
     }
@@ -117,9 +154,12 @@ impl Array {
     }
 
     /// The item at a row-major position, or NaN if it is a string.
+    #[inline]
     pub fn number(&self, position: usize) -> f64 {
         let bytes = self.item(position);
         match (self.kind, self.size) {
+            (TypeChar::Float, 4) if !self.is_big_endian => f32::from_le_bytes(bytes.as_chunks().0[0]).into(),
+            (TypeChar::Float, 8) if !self.is_big_endian => f64::from_le_bytes(bytes.as_chunks().0[0]),
             (TypeChar::Float, 2) => half::f16::from_bits(self.bits(bytes) as u16).into(),
             (TypeChar::Float, 4) => f32::from_bits(self.bits(bytes) as u32).into(),
             (TypeChar::Float, _) => f64::from_bits(self.bits(bytes)),
@@ -149,8 +189,7 @@ impl Array {
             TypeChar::ByteStr => String::from_utf8_lossy(bytes).into_owned(),
             _ => return column.push_integer(self.integer(bytes)),
         };
-        let text = text.trim_end_matches('\0');
-        column.push(text.parse().unwrap_or(f64::NAN), Some(text));
+        column.push_text(text.trim_end_matches('\0'));
     }
 
     /// An array of one or two dimensions as a table with no header.
@@ -163,7 +202,14 @@ impl Array {
                     .invalid(format!("an array of shape {:?} cannot be used here", self.shape)));
             }
         };
-        let mut columns = vec![Column::of_numbers(Vec::new()); width];
+        let mut blank = Column::default();
+        blank.kind = Some(match self.kind {
+            TypeChar::Bool => LabelType::Boolean,
+            TypeChar::Int | TypeChar::Uint => LabelType::Integer,
+            TypeChar::Float => LabelType::Float,
+            _ => LabelType::Text,
+        });
+        let mut columns = vec![blank; width];
         columns.iter_mut().for_each(|column| column.numbers.reserve_exact(rows));
         for row in 0..rows {
             columns.iter_mut().enumerate().for_each(|(at, column)| self.push_to(column, row * width + at));

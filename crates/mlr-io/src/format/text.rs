@@ -1,25 +1,33 @@
 //! Delimited text, parsed in pieces on several threads.
 
 use super::MAX_BYTES;
-use super::dialect::{Dialect, sniff};
+use super::dialect::{Dialect, Opening, sniff};
 use crate::layout::words::is_id_name;
 use crate::table::{Column, MAX_CELLS, MAX_COLUMNS, Table};
-use crate::{Place, ReadOptions, Result};
+use crate::{Place, ReadOptions, Result, split_list};
 use mlr_core::kernels::parallel;
+use mlr_core::{Delimiter, Reading};
 
+/// A piece is this long at least, which is far more than it costs to hand it to a thread.
 const PIECE_BYTES: usize = 1 << 20;
+/// Each piece has its own columns, so a wide table's pieces hold some tens of rows at least.
+const PIECE_BYTES_A_COLUMN: usize = 256;
+/// Parsing a byte takes about as long as reading this many numbers.
+const PARSING_WORK: usize = 4;
 
 /// The rows of one piece. Lines count from the piece's start.
+#[derive(Default)]
 struct Piece {
     columns: Vec<Column>,
     lines: Vec<u32>,
+    line_breaks: u32,
     blanks: Vec<usize>,
     has_integer_rows: bool,
-    /// The line and cell count of a row that does not fit.
-    ragged: Option<(u32, usize)>,
+    /// The line at which parsing stopped, and why.
+    fault: Option<(u32, String)>,
 }
 
-pub fn read(file: String, bytes: &[u8], options: &ReadOptions) -> Result<Table> {
+pub fn read(file: String, bytes: &[u8], options: &ReadOptions, remembered: &Reading) -> Result<Table> {
     let invalid = |problem: &str| Place::file(&file).invalid(problem);
     if bytes.len() as u64 > MAX_BYTES {
         return Err(invalid("text over 16 GiB is not read; save it as .npy"));
@@ -28,54 +36,78 @@ pub fn read(file: String, bytes: &[u8], options: &ReadOptions) -> Result<Table> 
     if is_malformed {
         return Err(invalid("this is not UTF-8 text, .npy, .npz or Parquet; save it as CSV in UTF-8"));
     }
-    let opening = sniff(&text, options).ok_or_else(|| invalid("the file is empty"))?;
+    let opening = sniff(&text, options, remembered).ok_or_else(|| invalid("the file is empty"))?;
     if opening.width > MAX_COLUMNS {
         return Err(invalid(&format!("a table can have at most {MAX_COLUMNS} columns")));
     }
-    // Ids must keep their spelling, even those that look like decimals.
-    let names = opening.header.as_ref().unwrap_or(&opening.first);
-    let is_id = |name: &String| {
-        is_id_name(name) || options.id.as_ref().is_some_and(|id| id.eq_ignore_ascii_case(name.trim()))
-    };
-    let verbatim: Vec<bool> = (0..opening.width).map(|column| names.get(column).is_some_and(is_id)).collect();
+    let is_verbatim = verbatim_columns(&opening, options, remembered);
+    let pieces = split(&text[opening.start..], PIECE_BYTES.max(PIECE_BYTES_A_COLUMN * opening.width));
+    let pieces = parallel::map(
+        pieces.into_iter().enumerate().collect(),
+        PARSING_WORK * text.len(),
+        |(index, text)| {
+            Parser { text, dialect: opening.dialect, is_verbatim: &is_verbatim, is_first_piece: index == 0 }
+                .parse()
+        },
+    );
 
-    let pieces = split(&text[opening.start..], PIECE_BYTES.max(256 * opening.width));
-    let pieces = parallel::map(pieces.into_iter().enumerate().collect(), 4 * text.len(), |(index, piece)| {
-        (parse(piece, opening.dialect, &verbatim, index == 0), line_breaks(piece))
-    });
-    let (mut lines, mut blanks, mut before) = (Vec::new(), Vec::new(), line_breaks(&text[..opening.start]));
-    for (piece, breaks) in &pieces {
-        if let Some((line, cells)) = piece.ragged {
-            let place =
-                Place { row: Some(format!("line {}", before.saturating_add(line))), ..Place::file(&file) };
-            let (width, delimiter) = (opening.width, opening.dialect.delimiter);
-            return Err(place.invalid(format!(
-                "the row has {cells} of {width} cells; if the delimiter is not {delimiter}, set --delimiter"
-            )));
+    let mut table =
+        Table { file: file.clone(), header: opening.header, titles: opening.titles, ..Table::default() };
+    let lines_above = line_breaks(&text[..opening.start]);
+    let mut lines_before = lines_above;
+    for piece in &pieces {
+        if let Some((line, problem)) = &piece.fault {
+            let row = Some(format!("line {}", lines_before.saturating_add(*line)));
+            return Err(Place { row, ..Place::file(&file) }.invalid(problem));
         }
-        blanks.extend(piece.blanks.iter().map(|row| lines.len() + row));
-        lines.extend(piece.lines.iter().map(|line| before.saturating_add(*line)));
-        before = before.saturating_add(*breaks);
+        table.blanks.extend(piece.blanks.iter().map(|row| table.lines.len() + row));
+        table.lines.extend(piece.lines.iter().map(|line| lines_before.saturating_add(*line)));
+        table.has_integer_rows |= piece.has_integer_rows;
+        lines_before = lines_before.saturating_add(piece.line_breaks);
     }
-    if lines.len().saturating_mul(opening.width) > MAX_CELLS {
+    let rows = table.lines.len();
+    if rows.saturating_mul(opening.width) > MAX_CELLS {
         return Err(invalid(&format!("a table can have at most {MAX_CELLS} cells; save it as .npy")));
     }
-    let mut columns = parallel::map((0..opening.width).collect(), text.len(), |at| {
-        let mut column = Column::of_numbers(Vec::with_capacity(lines.len()));
-        pieces.iter().for_each(|(piece, _)| column.append(&piece.columns[at]));
+    table.columns = parallel::map((0..opening.width).collect(), text.len(), |at| {
+        let mut column = Column::of_numbers(Vec::with_capacity(rows));
+        pieces.iter().for_each(|piece| column.append(&piece.columns[at]));
         column
     });
     // A delimiter at the end of each line leaves a column of nothing.
-    let is_blank = |column: &mut Column| (0..lines.len()).all(|row| column.text(row).trim().is_empty());
-    while columns.len() > 1 && opening.header.is_none() && columns.pop_if(is_blank).is_some() {}
-    blanks.retain(|&row| row < lines.len() && opening.dialect.delimiter != crate::Delimiter::Space);
-    let has_integer_rows = pieces.iter().any(|(piece, _)| piece.has_integer_rows);
-    Ok(Table { file, header: opening.header, columns, skipped: 0, lines, blanks, has_integer_rows })
+    let is_blank = |column: &mut Column| (0..rows).all(|row| column.text(row).trim().is_empty());
+    while table.columns.len() > 1 && table.header.is_none() && table.columns.pop_if(is_blank).is_some() {}
+    if opening.dialect.delimiter == Delimiter::Space {
+        table.blanks.clear();
+    } else if opening.width == 1 && lines_before > 0 {
+        table.blanks = empty_lines(&table.lines, lines_above, lines_before);
+    }
+    Ok(table)
+}
+
+/// Ids must keep their spelling, even those that look like decimals.
+fn verbatim_columns(opening: &Opening, options: &ReadOptions, remembered: &Reading) -> Vec<bool> {
+    let asked: Vec<String> =
+        options.id.iter().flat_map(|names| split_list(names)).chain(remembered.ids.clone()).collect();
+    let is_id =
+        |name: &String| is_id_name(name) || asked.iter().any(|id| id.eq_ignore_ascii_case(name.trim()));
+    let names = opening.header.as_ref().unwrap_or(&opening.first);
+    (0..opening.width).map(|column| names.get(column).is_some_and(is_id)).collect()
+}
+
+/// The rows before which there is an empty line, which is how one column writes a missing value.
+fn empty_lines(lines: &[u32], lines_above: u32, last_line: u32) -> Vec<usize> {
+    let previous = [lines_above].into_iter().chain(lines.iter().copied());
+    let next = lines.iter().copied().chain([last_line.saturating_add(1)]);
+    let gaps = previous.zip(next).map(|(previous, next)| next.saturating_sub(previous).saturating_sub(1));
+    gaps.enumerate().flat_map(|(row, gap)| std::iter::repeat_n(row, gap as usize)).collect()
 }
 
 fn count(text: &str, wanted: u8) -> usize {
+    /// Whole vectors of bytes, and few enough that a byte can count them.
+    const STRETCH: usize = 192;
     let count_short = |bytes: &[u8]| bytes.iter().fold(0u8, |count, &byte| count + u8::from(byte == wanted));
-    text.as_bytes().chunks(192).map(|bytes| usize::from(count_short(bytes))).sum()
+    text.as_bytes().chunks(STRETCH).map(|bytes| usize::from(count_short(bytes))).sum()
 }
 
 fn line_breaks(text: &str) -> u32 {
@@ -89,7 +121,8 @@ fn split(mut text: &str, size: usize) -> Vec<&str> {
         let mut end = text.floor_char_boundary(size);
         let mut quotes = count(&text[..end], b'"');
         for line in text[end..].split_inclusive('\n') {
-            (end, quotes) = (end + line.len(), quotes + count(line, b'"'));
+            end += line.len();
+            quotes += count(line, b'"');
             if quotes.is_multiple_of(2) {
                 break;
             }
@@ -100,40 +133,99 @@ fn split(mut text: &str, size: usize) -> Vec<&str> {
     pieces
 }
 
-fn parse(text: &str, dialect: Dialect, verbatim: &[bool], is_first_piece: bool) -> Piece {
-    let columns = vec![Column::default(); verbatim.len()];
-    let mut piece =
-        Piece { columns, lines: Vec::new(), blanks: Vec::new(), has_integer_rows: false, ragged: None };
-    let (mut reader, mut record) = (dialect.reader(text), csv::StringRecord::new());
-    while reader.read_record(&mut record).unwrap_or(false) {
-        if record.as_slice().trim_start().is_empty() {
-            // A line of spaces is only a blank line.
-            piece
-                .blanks
-                .extend((record.len() > 1 || record.as_slice().is_empty()).then_some(piece.lines.len()));
-            continue;
+struct Parser<'a> {
+    text: &'a str,
+    dialect: Dialect,
+    /// For each column, whether every cell's text is kept.
+    is_verbatim: &'a [bool],
+    is_first_piece: bool,
+}
+
+impl Parser<'_> {
+    fn parse(&self) -> Piece {
+        let columns = vec![Column::default(); self.is_verbatim.len()];
+        let mut piece = Piece { columns, line_breaks: line_breaks(self.text), ..Piece::default() };
+        let has_quotes = self.text.contains('"');
+        let mut reader = self.dialect.reader(self.text);
+        let mut record = csv::StringRecord::new();
+        while reader.read_record(&mut record).unwrap_or(false) {
+            if record.as_slice().trim_start().is_empty() {
+                let is_only_spaces = record.len() == 1 && !record.as_slice().is_empty();
+                piece.blanks.extend((!is_only_spaces).then_some(piece.lines.len()));
+                continue;
+            }
+            let line = self.line_of(&record);
+            let outcome = if has_quotes && self.has_swallowed_rows(&record) {
+                Err("a quote opens here and takes in the rows below it; close the quote, or remove it".into())
+            } else {
+                self.push_row(&record, &mut piece)
+            };
+            if let Err(problem) = outcome {
+                piece.fault = Some((line, problem));
+                break;
+            }
+            piece.lines.push(line);
         }
-        // The reader's position is before any blank lines that it skipped.
-        let line = record.position().map_or(0, |position| {
-            let blanks =
-                text.as_bytes()[position.byte() as usize..].iter().take_while(|byte| b"\r\n".contains(byte));
-            (position.line() as usize + blanks.filter(|&&byte| byte == b'\n').count()) as u32
-        });
-        let is_first_row = is_first_piece && piece.lines.is_empty();
-        let (mut cells, mut taken, mut has_fraction) = (dialect.cells(&record), 0, false);
-        for ((column, &verbatim), cell) in piece.columns.iter_mut().zip(verbatim).zip(&mut cells) {
-            let number = dialect.number(cell);
+        piece
+    }
+
+    /// The reader's position is before any empty lines that it skipped.
+    fn line_of(&self, record: &csv::StringRecord) -> u32 {
+        let Some(position) = record.position() else { return 0 };
+        let skipped =
+            self.text.as_bytes()[position.byte() as usize..].iter().take_while(|byte| b"\r\n".contains(byte));
+        (position.line() as usize + skipped.filter(|&&byte| byte == b'\n').count()) as u32
+    }
+
+    /// Whether a quoted cell holds a line that is plainly a row: as wide as one, with a number in it.
+    ///
+    /// The library finds some parse of any text, so a stray quote would otherwise drop those rows.
+    fn has_swallowed_rows(&self, record: &csv::StringRecord) -> bool {
+        if !record.as_slice().bytes().any(|byte| byte == b'\n' || byte == b'\r') {
+            return false;
+        }
+        let width = self.is_verbatim.len();
+        let is_number = |cell: &str| !self.dialect.number(cell).is_nan();
+        let is_row = |line: &str| {
+            let cells = line.split(char::from(self.dialect.byte()));
+            let cells: Vec<&str> =
+                cells.filter(|cell| self.dialect.delimiter != Delimiter::Space || !cell.is_empty()).collect();
+            // Prose can have commas and numbers too, but not where this row has its own numbers.
+            let are_numbers_alike =
+                self.dialect.cells(record).zip(&cells).all(|(own, cell)| !is_number(own) || is_number(cell));
+            let has_number = cells.iter().any(|cell| is_number(cell));
+            cells.len() >= width && are_numbers_alike && (has_number || width == 1)
+        };
+        record.iter().any(|cell| cell.split(['\n', '\r']).skip(1).filter(|line| !line.is_empty()).any(is_row))
+    }
+
+    fn push_row(&self, record: &csv::StringRecord, piece: &mut Piece) -> Result<(), String> {
+        let is_first_row = self.is_first_piece && piece.lines.is_empty();
+        let mut cells = self.dialect.cells(record);
+        let mut taken = 0;
+        let mut has_fraction = false;
+        for ((column, &is_verbatim), cell) in piece.columns.iter_mut().zip(self.is_verbatim).zip(&mut cells) {
+            let number = self.dialect.number(cell);
             let is_fraction = !number.is_nan() && cell.bytes().any(|byte| byte == b'.' || byte == b',');
-            let is_plain = is_fraction || (cell.len() == 1 && !number.is_nan());
-            column.push(number, (verbatim || is_first_row || !is_plain).then_some(cell));
-            (taken, has_fraction) = (taken + 1, has_fraction | is_fraction);
+            let is_digit = cell.len() == 1 && !number.is_nan();
+            // A number is spelled again from its value, unless that could change it.
+            let is_plain = is_fraction || (is_digit && !column.has_pointed_integers);
+            column.has_pointed_integers |= is_fraction && !is_first_row && cell.ends_with(".0");
+            column.push(number, (is_verbatim || is_first_row || !is_plain).then_some(cell));
+            has_fraction |= is_fraction;
+            taken += 1;
         }
-        if taken < verbatim.len() || cells.any(|extra| !extra.trim().is_empty()) {
-            piece.ragged = Some((line, dialect.cells(&record).count()));
-            break;
+        let width = self.is_verbatim.len();
+        if taken < width || cells.any(|extra| !extra.trim().is_empty()) {
+            let found = self.dialect.cells(record).count();
+            let delimiter = self.dialect.delimiter;
+            let advice = match record.as_slice().contains('\n') {
+                true => "a quote in it may not be closed".into(),
+                false => format!("if the delimiter is not {delimiter}, set --delimiter"),
+            };
+            return Err(format!("the row has {found} of {width} cells; {advice}"));
         }
         piece.has_integer_rows |= !has_fraction && !is_first_row;
-        piece.lines.push(line);
+        Ok(())
     }
-    piece
 }

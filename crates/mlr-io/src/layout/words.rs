@@ -50,6 +50,24 @@ pub fn is_bookkeeping_name(name: &str) -> bool {
             && words.iter().all(|word| is_known(word) || word == "sample" || word == "cv"))
 }
 
+/// Whether a column with this name holds the rows' weights, whatever its values.
+pub fn is_weight_name(name: &str) -> bool {
+    words(name).last().is_some_and(|word| ["weight", "weights", "wt", "wgt"].contains(&word.as_str()))
+}
+
+/// Whether a column with this name may sum up the probabilities beside it.
+pub fn is_summary_name(name: &str) -> bool {
+    words(name).iter().any(|word| ["confidence", "max", "weight", "entropy"].contains(&word.as_str()))
+}
+
+/// Whether a word in a classifier's name says which rows it predicted or what the file holds.
+pub fn is_stage_word(word: &str) -> bool {
+    const ROWS: &str =
+        "oof cv train training val valid validation dev holdout test testing new sub submission";
+    const CONTENTS: &str = "pred preds prediction predictions prob probs proba probas probabilities";
+    ROWS.split(' ').chain(CONTENTS.split(' ')).any(|known| known == word)
+}
+
 /// Whether a name ends in a class number that is announced as one, as in `p1` or `forest_prob_0`.
 pub fn names_a_probability(name: &str) -> bool {
     const WORDS: &[&str] = &["p", "pr", "prob", "proba", "probs", "probability", "class"];
