@@ -79,18 +79,19 @@ fn both_metrics_reach_the_same_optimum() {
     }
 }
 
+fn log_loss(output: &[f64], target: Target<'_>, slopes: &mut [f64]) -> f64 {
+    slopes[target.likeliest()] = -1.0 / output[target.likeliest()];
+    -output[target.likeliest()].ln()
+}
+
 #[test]
 fn a_cost_with_only_a_gradient_is_certified() {
-    let entropy = |output: &[f64], target: Target<'_>, slopes: &mut [f64]| {
-        slopes[target.likeliest()] = -1.0 / output[target.likeliest()];
-        -output[target.likeliest()].ln()
-    };
     for (seed, &family) in (0..).zip(Family::ALL) {
         let arrays = family.generate(300, 7, 4, seed).unwrap();
         let data = arrays.dataset().unwrap();
         let own = Problem::with_cost(
             &data,
-            PointwiseCost::new(&data, entropy).unwrap(),
+            PointwiseCost::new(&data, log_loss).unwrap(),
             FeasibleSet::full(data.shape()),
         )
         .unwrap();
@@ -99,6 +100,24 @@ fn a_cost_with_only_a_gradient_is_certified() {
             &[solve(&Problem::new(&data, Loss::CrossEntropy).unwrap()).objective],
             1e-9,
         );
+    }
+}
+
+/// Overconfident classifiers put the start at the edge of the logarithm's domain, where the
+/// curvature says nothing about the rest of it.
+#[test]
+fn a_gradient_is_enough_from_the_edge_of_the_domain() {
+    let settings = Settings { tolerance: 1e-10, max_iterations: Some(500), ..Settings::default() };
+    // In the last three, the first estimate of the curvature is so large that no step can be taken.
+    for seed in (0..40).chain([323, 823, 942]) {
+        for (samples, classifiers, classes) in [(300, 7, 4), (60, 4, 5), (20, 5, 8)] {
+            let arrays = Family::Tiny.generate(samples, classifiers, classes, seed).unwrap();
+            let data = arrays.dataset().unwrap();
+            let cost = PointwiseCost::new(&data, log_loss).unwrap();
+            let problem = Problem::with_cost(&data, cost, FeasibleSet::full(data.shape())).unwrap();
+            let solution = GradientProjection::default().solve(&problem, &settings).unwrap();
+            assert_eq!(solution.status, Status::Optimal, "seed {seed}, {samples}×{classifiers}×{classes}");
+        }
     }
 }
 

@@ -123,7 +123,9 @@ impl<'a> Descent<'a> {
             Geometry::Euclidean(length) => euclidean::step(&self.set, x, gradient, &pricing, *length),
         };
         let Some(next) = self.search(&target, &pricing).or_else(|| self.raise_specks(&pricing)) else {
-            return false;
+            // An estimate can be so large that its step rounds to nothing, and then it never learns.
+            let Geometry::QuasiNewton(estimate) = &mut self.geometry else { return false };
+            return estimate.restart() && self.step(goal, monitor);
         };
         self.learn(&next);
         self.iterate = next;

@@ -6,6 +6,8 @@ use mlr_core::{Coefficients, Entry, Problem};
 
 /// The largest working set with a dense estimate. Larger ones get one block a class.
 const MAX_DENSE: usize = 2_000;
+/// The least factor of one self-scaling. A step too short to change the gradient suggests zero.
+const LEAST_SELF_SCALING: f64 = 1e-3;
 
 /// The cost on a working set, by way of its full gradient.
 pub struct Embedded<'a> {
@@ -78,8 +80,34 @@ impl Bfgs {
         (self.entries, self.matrix) = (entries.to_vec(), matrix);
     }
 
+    /// Goes back to the identity, and says whether there was anything to forget.
+    pub fn restart(&mut self) -> bool {
+        for (rows, block) in self.matrix.blocks_mut() {
+            block.fill(0.0);
+            block.iter_mut().step_by(rows.len() + 1).for_each(|value| *value = 1.0);
+        }
+        self.scale.take().is_some()
+    }
+
+    /// Shrinks the whole estimate if it foretold more curvature than the step met.
+    ///
+    /// BFGS quickly corrects too little curvature, but too much only slowly, a direction at a time.
+    /// One step away from the edge of a logarithm's domain can leave 1e13 times too much.
+    fn self_scale(&mut self, step: &[f64], change: &[f64]) {
+        let mut predicted = vec![0.0; step.len()];
+        self.matrix.add_product(step, &mut predicted);
+        let ratio = dot(step, change) / dot(step, &predicted);
+        if ratio < 1.0 {
+            let factor = ratio.max(LEAST_SELF_SCALING);
+            self.matrix.blocks_mut().flat_map(|(_, block)| block).for_each(|value| *value *= factor);
+        }
+    }
+
     /// Learns from a step and the change in the gradient over it.
     pub fn update(&mut self, step: &[f64], change: &[f64]) {
+        if self.scale.is_some() {
+            self.self_scale(step, change);
+        }
         let observed = dot(step, change) / dot(step, step);
         if !(observed.is_finite() && observed > 0.0) {
             return;
