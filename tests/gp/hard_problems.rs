@@ -122,6 +122,27 @@ fn a_gradient_is_enough_from_the_edge_of_the_domain() {
 }
 
 #[test]
+fn a_warm_start_may_hold_a_trace_of_an_unused_classifier() {
+    let arrays = Family::Confused.generate(200, 30, 4, 0).unwrap();
+    let data = arrays.dataset().unwrap();
+    for &loss in Loss::ALL {
+        let problem = Problem::new(&data, loss).unwrap();
+        let optimum = solve(&problem).objective;
+        for classifier in 24..30 {
+            for output in 0..4 {
+                // Ct2 holds within its tolerance, though the classifier's other columns are empty.
+                let mut start = Coefficients::pool(data.shape(), |l| f64::from(l == 0));
+                start[Entry { class: 2, classifier, output }] = 1e-12;
+                let settings = Settings { warm_start: Some(&start), ..Settings::default() };
+                let warm = GradientProjection::default().solve(&problem, &settings).unwrap();
+                assert_eq!(warm.status, Status::Optimal);
+                assert_close(&[warm.objective], &[optimum], 1e-9);
+            }
+        }
+    }
+}
+
+#[test]
 fn a_cost_that_is_never_finite_is_an_error() {
     let data = dataset(2, &[&[0.5, 0.5, 0.1, 0.9]], &[0, 1]);
     let cost = PointwiseCost::new(&data, |_: &[f64], _: Target<'_>, _: &mut [f64]| f64::NAN).unwrap();

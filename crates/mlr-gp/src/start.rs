@@ -15,6 +15,9 @@ pub fn start(problem: &Problem<'_>, warm_start: Option<&Coefficients>) -> Result
     let pool = || Coefficients::pool(shape, |l| if l % spacing == 0 { weight } else { 0.0 });
     let mut v = warm_start.map_or_else(pool, thinned);
     problem.prepare_start(&mut v)?;
+    if has_partly_used_classifier(&v) {
+        feasible.repair(&mut v)?;
+    }
     // A caller's cost says nothing about its domain, but the interior is the best guess.
     if problem.form().loss().is_none() && !problem.certify(&v)?.gap.is_finite() {
         let mass = 0.1 / shape.columns() as f64;
@@ -25,6 +28,14 @@ pub fn start(problem: &Problem<'_>, warm_start: Option<&Coefficients>) -> Result
         }
     }
     Ok(v)
+}
+
+/// Whether some classifier has mass in some of its columns but not in all.
+///
+/// Ct2's tolerance allows that, but a working set needs an entry in every column of its classifiers.
+fn has_partly_used_classifier(v: &Coefficients) -> bool {
+    let is_partly_used = |sums: &[f64]| sums.contains(&0.0) && sums.iter().any(|&sum| sum > 0.0);
+    v.column_sums().chunks(v.shape().classes()).any(is_partly_used)
 }
 
 /// A copy with only the largest entries of each class, if there are too many for one working set.
