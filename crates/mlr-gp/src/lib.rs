@@ -1,29 +1,71 @@
 //! Rosen's gradient projection method for the `mlr` combiner, with an active set.
 //!
-//! J. B. Rosen (1960), *The Gradient Projection Method for Nonlinear Programming. Part I. Linear
-//! Constraints*. It needs only a convex cost's value and gradient, and every iterate is feasible.
+//! It needs only a convex cost's value and gradient, and every iterate is feasible.
 //!
-//! Optima are very sparse, so the method works on three nested sets of entries:
+//! # The algorithm
 //!
-//! 1. **All entries** are touched once a round, by a full gradient. That gives the certified gap,
-//!    and prices the entries that should come in (`pricing`).
-//! 2. **The working set** is the support plus those candidates. The cost is minimised over it by
-//!    steps with a line search (`descent`).
-//! 3. **The face** is the part of the working set that is free to move. Each step projects the
-//!    gradient onto it in closed form (`projection`), in the chosen [`Metric`].
+//! Optima are very sparse, so the method works on three nested sets of the entries of v: all of
+//! them, a *working set* that holds the support, and the *face*, which is the part of the working
+//! set that is not held at zero.
+//!
+//! ```text
+//! choose a feasible point of finite cost                              start
+//! each round:                                                         rounds
+//!     take a full gradient, and stop if its certified gap is small    mlr_core::Problem::evaluate
+//!     working set = the support and the entries that price best       working_set
+//!     each step, until the gap on the working set is small:           descent
+//!         release the bounds whose multipliers are negative           rosen::multipliers
+//!         project the gradient onto the face, up to the bounds        rosen, newton
+//!         search the segment to that point for a lower cost           line_search
+//! ```
+//!
+//! The names on the right are the modules. Every threshold is in `tuning`, with its reason.
+//!
+//! # How the default differs from the paper
+//!
+//! The paper trains with Rosen's method \[1\], which follows the Euclidean projection of the
+//! gradient as far as the first bound. [`Metric::Euclidean`] takes that step, with a
+//! Barzilai–Borwein length \[2\]. It crawls, since the Hessian is singular (the paper's equation 7)
+//! and real classifiers are nearly collinear besides. The default, [`Metric::Hessian`], solves the
+//! same problem to the same certificate, but it is a projected Newton method:
+//!
+//! - It projects in the Hessian's metric, by a Cholesky factorisation on a small face. On a large
+//!   one it uses projected conjugate gradients \[3\], with Rosen's projection as the preconditioner.
+//! - One step minimises the second-order model over many faces, and may fix or release many bounds.
+//! - A cost with no Hessian gets a self-scaling BFGS estimate of it \[4\].
+//! - A tall cross-entropy problem starts from the optimum on a part of its rows.
+//!
+//! Both metrics use three things that the paper does not have: the working set, a stop on the
+//! Frank–Wolfe gap, and a line search that accepts Armijo's condition or, where the cost is lost in
+//! rounding, the approximate Wolfe condition \[5\].
+//!
+//! # References
+//!
+//! 1. Rosen (1960), *The gradient projection method for nonlinear programming. Part I. Linear
+//!    constraints*.
+//! 2. Barzilai and Borwein (1988), *Two-point step size gradient methods*.
+//! 3. Gould, Hribar and Nocedal (2001), *On the solution of equality constrained quadratic
+//!    programming problems arising in optimization*.
+//! 4. Oren and Luenberger (1974), *Self-scaling variable metric (SSVM) algorithms*.
+//! 5. Hager and Zhang (2005), *A new conjugate gradient method with guaranteed descent and an
+//!    efficient line search*.
 
-mod cholesky;
-mod conjugate;
+#![forbid(unsafe_code)]
+
 mod descent;
-mod euclidean;
-mod face;
-mod model;
-mod pricing;
-mod projection;
-mod quasi_newton;
+mod embedded;
+mod line_search;
+mod newton;
+mod rosen;
 mod rounds;
 mod start;
+#[cfg(test)]
+mod testing;
+mod tuning;
+mod vector;
+mod working_set;
 
+use mlr_core::kernels::parallel;
 use mlr_core::{Problem, Result, Settings, Solution, Solver};
 
 /// The geometry in which the gradient is projected.
@@ -53,6 +95,6 @@ impl Solver for GradientProjection {
     }
 
     fn solve(&self, problem: &Problem<'_>, settings: &Settings<'_>) -> Result<Solution> {
-        mlr_core::kernels::parallel::enter(problem.work(), || rounds::solve(problem, settings, self.metric))
+        parallel::enter(problem.work(), || rounds::solve(problem, settings, self.metric))
     }
 }

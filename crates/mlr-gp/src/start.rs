@@ -1,33 +1,50 @@
-//! Chooses the first point.
+//! Makes the first point, which must be feasible, sparse and of finite cost.
 
+use crate::tuning::start::{HESSIAN_VALUES, INTERIOR_MASS, POOL_CLASSIFIERS};
 use mlr_core::{Coefficients, Error, Problem, Result};
 
-/// The most classifiers in the starting pool. Pricing brings in the others.
-const START_CLASSIFIERS: usize = 16;
-/// The Hessian on a warm start's support may hold this many values, or one for each coefficient.
-const START_HESSIAN: usize = 1 << 22;
-
-/// A feasible point of finite cost: the warm start, or an equal pool of evenly spaced classifiers.
-pub fn start(problem: &Problem<'_>, warm_start: Option<&Coefficients>) -> Result<Coefficients> {
-    let (shape, feasible) = (problem.shape(), problem.feasible());
-    let spacing = shape.classifiers().div_ceil(START_CLASSIFIERS);
+/// Starts from an equal pool of evenly spaced classifiers.
+pub fn from_pool(problem: &Problem<'_>) -> Result<Coefficients> {
+    let shape = problem.shape();
+    let spacing = shape.classifiers().div_ceil(POOL_CLASSIFIERS);
     let weight = 1.0 / shape.classifiers().div_ceil(spacing) as f64;
-    let pool = || Coefficients::pool(shape, |l| if l % spacing == 0 { weight } else { 0.0 });
-    let mut v = warm_start.map_or_else(pool, thinned);
+    let pool = Coefficients::pool(shape, |classifier| if classifier % spacing == 0 { weight } else { 0.0 });
+    prepared(problem, pool)
+}
+
+/// Starts near any values of the right shape.
+pub fn from_guess(problem: &Problem<'_>, guess: &Coefficients) -> Result<Coefficients> {
+    let shape = guess.shape();
+    let block_values = HESSIAN_VALUES.max(shape.coefficients()) / shape.classes();
+    prepared(problem, thinned(guess, block_values.isqrt()))
+}
+
+fn prepared(problem: &Problem<'_>, mut v: Coefficients) -> Result<Coefficients> {
     problem.prepare_start(&mut v)?;
     if has_partly_used_classifier(&v) {
-        feasible.repair(&mut v)?;
+        problem.feasible().repair(&mut v)?;
     }
-    // A caller's cost says nothing about its domain, but the interior is the best guess.
-    if problem.form().loss().is_none() && !problem.certify(&v)?.gap.is_finite() {
-        let mass = 0.1 / shape.columns() as f64;
-        feasible.entries().for_each(|entry| v[entry] += mass);
-        feasible.repair(&mut v)?;
-        if !problem.certify(&v)?.gap.is_finite() {
+    // A caller's cost may say nothing about its domain, but the interior is the best guess.
+    let is_callers_cost = problem.form().loss().is_none();
+    if is_callers_cost && !is_in_domain(problem, &v)? {
+        move_inward(problem, &mut v)?;
+        if !is_in_domain(problem, &v)? {
             return Err(Error::NotFinite);
         }
     }
     Ok(v)
+}
+
+fn is_in_domain(problem: &Problem<'_>, v: &Coefficients) -> Result<bool> {
+    Ok(problem.certify(v)?.gap.is_finite())
+}
+
+fn move_inward(problem: &Problem<'_>, v: &mut Coefficients) -> Result<()> {
+    let mass = INTERIOR_MASS / problem.shape().columns() as f64;
+    for entry in problem.feasible().entries() {
+        v[entry] += mass;
+    }
+    problem.feasible().repair(v)
 }
 
 /// Whether some classifier has mass in some of its columns but not in all.
@@ -38,16 +55,30 @@ fn has_partly_used_classifier(v: &Coefficients) -> bool {
     v.column_sums().chunks(v.shape().classes()).any(is_partly_used)
 }
 
-/// A copy with only the largest entries of each class, if there are too many for one working set.
-fn thinned(warm_start: &Coefficients) -> Coefficients {
-    let (shape, mut v) = (warm_start.shape(), warm_start.clone());
-    let most = (START_HESSIAN.max(shape.coefficients()) / shape.classes()).isqrt();
+/// A copy with only the `most` largest entries of each class.
+fn thinned(guess: &Coefficients, most: usize) -> Coefficients {
+    let mut v = guess.clone();
     for row in v.rows_mut() {
         let mut used: Vec<&mut f64> = row.iter_mut().filter(|value| **value > 0.0).collect();
         if used.len() > most {
             used.sort_by(|a, b| b.total_cmp(a));
-            used.drain(most..).for_each(|value| *value = 0.0);
+            for value in used.drain(most..) {
+                *value = 0.0;
+            }
         }
     }
     v
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use mlr_core::Shape;
+
+    #[test]
+    fn thinning_keeps_the_largest_entries_of_each_class() {
+        let values = vec![0.1, 0.4, 0.3, 0.2, 0.0, 0.0, 0.7, 0.0];
+        let guess = Coefficients::from_vec(Shape::new(2, 2).unwrap(), values).unwrap();
+        assert_eq!(thinned(&guess, 2).as_slice(), [0.0, 0.4, 0.3, 0.0, 0.0, 0.0, 0.7, 0.0]);
+    }
 }

@@ -1,0 +1,210 @@
+//! Every threshold of the solver, with its reason, under the name of the part that uses it.
+//!
+//! A poor choice here costs time, or ends a run as inexact. It cannot make a certificate false,
+//! since the core computes that from a full gradient.
+
+/// The share of a cost that the rounding of its sums may move it by: some tens of ulps.
+pub const ROUNDING: f64 = 1e-14;
+
+pub mod start {
+    /// The most classifiers in the starting pool, so that the first Hessian is small however many
+    /// there are. Pricing brings in the others.
+    pub const POOL_CLASSIFIERS: usize = 16;
+    /// The Hessian on a warm start's support may hold this many values (32 MB), or one for each
+    /// coefficient. A denser start would cost more than a cold one.
+    pub const HESSIAN_VALUES: usize = 1 << 22;
+    /// The uniform mass that moves a start off the edge of a caller's cost. It is enough to make
+    /// each output clearly positive, and leaves most of the start as it was.
+    pub const INTERIOR_MASS: f64 = 0.1;
+    /// The gap to which the coarse problem is solved. Its optimum is only a guess at the true one.
+    pub const COARSE_TOLERANCE: f64 = 1e-3;
+    /// The most steps on the coarse problem. More would cost as much as they save.
+    pub const COARSE_ITERATIONS: usize = 30;
+}
+
+pub mod rounds {
+    /// The default limit on Newton steps. Fits take tens, so this only ends a run that has gone wrong.
+    pub const NEWTON_ITERATIONS: usize = 20_000;
+    /// The default limit on Euclidean steps, which converge only linearly.
+    pub const EUCLIDEAN_ITERATIONS: usize = 1_000_000;
+
+    /// The most Newton steps before the working set is priced again. A set that needs more is
+    /// probably the wrong one.
+    pub const NEWTON_STEPS: usize = 20;
+    /// The same for BFGS, which learns the curvature one direction a step.
+    pub const BFGS_STEPS: usize = 100;
+    /// The same for Euclidean steps, each of which fixes at most one bound.
+    pub const EUCLIDEAN_STEPS: usize = 500;
+
+    /// The share of the tolerance that a working set is solved to at most. The rest is room for the
+    /// rounding by which the full gradient differs.
+    pub const TOLERANCE_SHARE: f64 = 0.3;
+    /// A working set is solved to this share of the squared gap, as in an inexact Newton method.
+    /// That keeps convergence quadratic, and wastes no steps on a set that is still wrong.
+    pub const FORCING: f64 = 0.1;
+    /// One factor of that square is capped here, so that a round gains much even from a large gap.
+    pub const FORCING_CAP: f64 = 0.3;
+
+    /// A gap has improved if it is below this share of the best one. Less than that may be noise.
+    pub const GAP_PROGRESS: f64 = 0.99;
+    /// The rounds without progress that are forgiven, since the gap does not fall steadily. After
+    /// them, rounding is taken to have won.
+    pub const IDLE_ROUNDS: usize = 5;
+
+    /// A Hessian of fewer values (8 MB) is not worth asking the allocator about.
+    pub const UNCHECKED_HESSIAN: usize = 1 << 20;
+    /// The copies of the Hessian that can be alive at once: the cost's, the damped one, the face's
+    /// and its factor.
+    pub const HESSIAN_COPIES: usize = 4;
+}
+
+pub mod working_set {
+    /// Up to this many columns of F(X), working on every entry is cheaper than pricing them.
+    pub const SMALL_COLUMNS: usize = 24;
+    /// The same for cross-entropy, whose every step reads the working set's columns.
+    pub const SMALL_ENTROPY_COLUMNS: usize = 12;
+    /// This many unused classifiers may always come in at once, so that a start from one vertex
+    /// does not take a round for each.
+    pub const NEW_CLASSIFIERS: usize = 8;
+    /// Or one for every so many in use. Growth by a factor reaches a dense optimum in few rounds.
+    pub const USED_PER_NEW_CLASSIFIER: usize = 2;
+    /// This many entries may always come into a column at once. Most optimal columns hold fewer.
+    pub const NEW_ENTRIES: usize = 3;
+    /// Or this many for each that is in use, again to grow by a factor.
+    pub const NEW_PER_USED_ENTRY: usize = 2;
+    /// The most by which a classifier's entries together may fall short of paying, and still come
+    /// in. Without a cap, a large gap would let every entry in.
+    pub const MAX_MARGIN: f64 = 0.01;
+    /// The slopes that one branch-free test passes over: two of the widest vectors.
+    pub const SCAN_WIDTH: usize = 16;
+}
+
+pub mod descent {
+    /// Below this gap the Hessian hardly changes from step to step, so an old one may serve.
+    pub const NEWTON_REGION: f64 = 1e-3;
+    /// An old Hessian still serves while each step leaves at most this share of the gap.
+    pub const SUPERLINEAR_RATE: f64 = 0.03;
+    /// A step that leaves more than this share of the gap shows that the model, or the accuracy to
+    /// which it was solved, is holding the method back.
+    pub const STAGNANT_RATE: f64 = 0.3;
+    /// Below this gap, such a step is blamed on conjugate gradients that stopped early. Above it,
+    /// slow steps are normal.
+    pub const FLAT_REGION: f64 = 1e-2;
+
+    /// The share of the goal to which an exact model is solved, so that one step meets the goal.
+    pub const EXACT_MODEL_SHARE: f64 = 0.5;
+    /// The same for an inexact model, with more room for its error.
+    pub const INEXACT_MODEL_SHARE: f64 = 0.1;
+    /// An inexact model predicts to about the squared gap, and is solved no better. One factor is
+    /// capped here, so that it is solved usefully even when the gap is large.
+    pub const FORCING_CAP: f64 = 0.03;
+
+    /// An entry below this may be too small for the line search to see its effect on the cost.
+    pub const TINY_ENTRY: f64 = 1e-6;
+    /// A multiplicative step grows an entry by at most about the inverse of this, even if its
+    /// column's level is zero.
+    pub const LEAST_LEVEL_SHARE: f64 = 1e-3;
+
+    /// The first Euclidean step length. Entries and slopes are both of order one.
+    pub const FIRST_LENGTH: f64 = 1.0;
+    /// The longest Barzilai–Borwein length, which is infinite along a flat direction.
+    pub const MAX_LENGTH: f64 = 1e12;
+    /// The growth of the length after a step that met no curvature, and so could have been longer.
+    pub const LENGTH_GROWTH: f64 = 2.0;
+}
+
+pub mod line_search {
+    /// The most trials. This many halvings leave a step of about 1e-12, which gains nothing.
+    pub const MAX_TRIALS: usize = 40;
+    /// Armijo's constant δ: the share of the first-order fall that a step must achieve.
+    pub const ARMIJO: f64 = 0.1;
+    /// `1 − 2δ`. On a parabola, an end slope of at most this share of the first one's size is the
+    /// same as Armijo's condition.
+    pub const APPROXIMATE_WOLFE: f64 = 0.8;
+    /// An end slope this many times the first one's size means that the step ran into the pole of
+    /// a logarithm, which takes many steps to leave.
+    pub const POLE_SLOPE: f64 = 1e3;
+    /// The mildest cut of a rejected step. A full step often only just reaches a pole.
+    pub const MILD_CUT: f64 = 0.9;
+    /// The harshest cut that the secant may ask for. Near a pole it asks for far too much.
+    pub const HARSH_CUT: f64 = 0.3;
+    /// The cut when a shortened step is still outside the domain, and there is no slope to go by.
+    pub const BLIND_CUT: f64 = 0.5;
+    /// A cost near zero is a difference of larger terms, so its rounding is reckoned as if it were
+    /// at least this much for each class.
+    pub const LEAST_COST_PER_CLASS: f64 = 0.1;
+}
+
+pub mod rosen {
+    /// A column with less mass counts as empty, since rescaling it could overflow.
+    pub const LEAST_COLUMN_MASS: f64 = 1e-290;
+}
+
+pub mod newton {
+    /// The share by which each diagonal value is raised. It outweighs rounding in a factorisation.
+    pub const RELATIVE_DAMPING: f64 = 1e-12;
+    /// What is added to the diagonal besides, as a share of the cost's scale, for entries that have
+    /// no curvature at all.
+    pub const ABSOLUTE_DAMPING: f64 = 1e-14;
+    /// The least scale of a cost, so that the diagonal's inverse is finite for a constant one.
+    pub const LEAST_SCALE: f64 = 1e-100;
+
+    /// The most sweeps on one model. It bounds the time between two reports.
+    pub const MAX_SWEEPS: usize = 40;
+    /// Bounds stay fixed whose multipliers, over all of a classifier's columns, could account for
+    /// only this share of the goal. Releasing them would chase rounding.
+    pub const RELEASE_SHARE: f64 = 0.1;
+    /// An inexact model is left once a sweep adds less than this share to the fall so far.
+    pub const LEAST_SWEEP_GAIN: f64 = 0.1;
+    /// The lengths at which a Newton step is projected onto the bounds. Each costs a product with
+    /// the Hessian, so they fall quickly.
+    pub const PROJECTED_LENGTHS: [f64; 6] = [1.0, 0.5, 0.2, 0.05, 0.01, 1e-3];
+    /// If the projected step keeps this share of the free step's fall, the smaller face is not
+    /// worth a solve of its own.
+    pub const SUFFICIENT_FALL: f64 = 0.7;
+    /// A face of up to this dimension is solved so quickly that no short cut pays.
+    pub const SMALL_FACE: usize = 50;
+
+    /// The largest face that is ever factored. Its matrix takes 72 MB.
+    pub const MAX_FACTORED: usize = 3_000;
+    /// A rough model of processor cycles, to choose between the two ways to a Newton direction.
+    /// The factorisation takes the cube of the dimension over this.
+    pub const CUBE_PER_CYCLE: usize = 40;
+    /// The cycles to form one value of the reduced matrix.
+    pub const CYCLES_PER_REDUCED_VALUE: usize = 3;
+    /// The Hessian's values that a product reads in a cycle.
+    pub const PRODUCT_VALUES_PER_CYCLE: usize = 3;
+    /// The cycles that a projection and the updates take for each entry.
+    pub const CYCLES_PER_ENTRY: usize = 25;
+    /// The cycles that an iteration takes at any size, mostly to allocate.
+    pub const CYCLES_PER_ITERATION: usize = 1_000;
+    /// Conjugate gradients are not tried if a factorisation costs fewer of their iterations.
+    pub const LEAST_ITERATIONS: usize = 10;
+    /// The faces that are factored at once after conjugate gradients fail. They will be much alike.
+    pub const FACTORED_AFTER_FAILURE: usize = 4;
+}
+
+pub mod conjugate {
+    /// The factor by which the squared residual must fall. The face will change before a more exact
+    /// direction could pay.
+    pub const REDUCTION: f64 = 3e-3;
+    /// The most iterations on a face that cannot be factored. Any iterate is a descent direction.
+    pub const MAX_ITERATIONS: usize = 1_000;
+    /// The iterations before a crossed bound may end the solve. The first few often cross one and
+    /// come back.
+    pub const FIRST_GRACE: usize = 4;
+    /// The most that this doubles to when steps stagnate.
+    pub const MAX_GRACE: usize = 32;
+    /// The bounds are tested once in this many iterations, since a test costs a part of one.
+    pub const BOUND_TEST_PERIOD: usize = 2;
+}
+
+pub mod bfgs {
+    /// The largest working set with a dense estimate (32 MB). Larger ones get one block a class.
+    pub const MAX_DENSE: usize = 2_000;
+    /// The least factor of one self-scaling. A step too short to change the gradient suggests zero.
+    pub const LEAST_SELF_SCALING: f64 = 1e-3;
+    /// A block skips its update if it met less than this share of the curvature that it foretold.
+    /// The update would leave it singular to rounding.
+    pub const LEAST_CURVATURE: f64 = 1e-8;
+}
