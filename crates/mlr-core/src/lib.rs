@@ -14,44 +14,44 @@
 //!
 //! [`Predictions`] → [`Dataset`] → [`Problem`] → [`Solver`] → [`Solution`] → [`Combiner`]
 //!
+//! The source has a folder for each stage:
+//!
+//! | folder | holds |
+//! | --- | --- |
+//! | `data` | predictions, targets, weights and names, checked once where they enter |
+//! | `problem` | the coefficients v, the feasible set and the certificate |
+//! | [`cost`] | J: the paper's two costs, and the traits for a caller's own |
+//! | `solve` | the backends' interface, their limits and the [`crosscheck`] |
+//! | `model` | the fitted function and its file |
+//! | [`theory`] | the paper's propositions |
+//!
 //! No backend is trusted. [`Problem::certify`] bounds any feasible point's distance from the
 //! optimum with one gradient, and only that bound earns [`Status::Optimal`].
 
-mod atomic;
-mod coefficients;
-mod combiner;
+#![forbid(unsafe_code)]
+
 pub mod cost;
-pub mod crosscheck;
 mod data;
 mod error;
-mod feasible;
-mod idle;
-pub mod kernels;
+#[doc(hidden)]
+pub mod internal;
 mod keyword;
-mod migration;
-mod mixture;
-mod model_file;
-mod monitor;
-mod predictor;
+mod model;
 mod problem;
-mod shape;
-mod solver;
+mod solve;
 pub mod theory;
 
-pub use atomic::{check_writable, write_atomically};
-pub use coefficients::Coefficients;
-pub use combiner::{Combiner, FitRecord, Scope};
 pub use cost::{Cost, Loss, PointwiseCost, Statistics};
 pub use data::{
     Axis, ClassifierInput, Conventions, Dataset, Decimal, Delimiter, LabelType, Labels, Layout, NameIndex,
     Names, Predictions, Reading, Real, Summary, Target, ValueKind, Values, WeightTotals, spread_rows,
 };
 pub use error::{Error, Result};
-pub use feasible::FeasibleSet;
 pub use keyword::UnknownKeyword;
-pub use mixture::{Mixture, likeliest};
-pub use model_file::ModelFile;
-pub use monitor::Monitor;
-pub use problem::{Certificate, Problem};
-pub use shape::{Entry, Shape};
-pub use solver::{Observer, Progress, Settings, Solution, Solver, Status};
+#[doc(hidden)]
+pub use mlr_kernels as kernels;
+pub use model::{
+    Combiner, FitRecord, Mixture, ModelFile, Scope, check_writable, likeliest, write_atomically,
+};
+pub use problem::{Certificate, Coefficients, Entry, FeasibleSet, Problem, Shape};
+pub use solve::{Monitor, Observer, Progress, Settings, Solution, Solver, Status, crosscheck};

@@ -8,8 +8,8 @@ use crate::rosen::{Face, FaceMultipliers, euclidean};
 use crate::tuning::{descent as tuning, rounds};
 use crate::vector::difference;
 use mlr_core::cost::{BlockDiagonal, Curvature, Restriction};
-use mlr_core::kernels::dot;
 use mlr_core::{Coefficients, Entry, Loss, Monitor, Problem};
+use mlr_kernels::dot;
 
 /// Where a step's curvature comes from.
 enum Geometry {

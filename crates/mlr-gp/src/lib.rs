@@ -65,8 +65,8 @@ mod tuning;
 mod vector;
 mod working_set;
 
-use mlr_core::kernels::parallel;
 use mlr_core::{Problem, Result, Settings, Solution, Solver};
+use mlr_kernels::parallel;
 
 /// The geometry in which the gradient is projected.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

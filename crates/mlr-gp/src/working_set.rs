@@ -1,8 +1,8 @@
 //! Chooses the working set from a full gradient, as column generation does.
 
 use crate::tuning::working_set as tuning;
-use mlr_core::kernels::parallel;
 use mlr_core::{Coefficients, Entry, FeasibleSet, Loss, Problem};
+use mlr_kernels::parallel;
 
 /// Whether the problem is so small that every entry should be in the working set.
 pub fn is_everything(problem: &Problem<'_>) -> bool {

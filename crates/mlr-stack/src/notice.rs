@@ -158,7 +158,7 @@ fn permutation(data: &Dataset<'_>, classifier: usize) -> Option<(f64, f64)> {
     let (mut tile, mut outputs, mut calls) = (Vec::new(), Vec::new(), Vec::new());
     for groups in groups.chunks(7) {
         let tile = grown(&mut tile, classes * groups.len());
-        data.predictions().load(classifier, groups, tile);
+        mlr_core::internal::load_predictions(data.predictions(), classifier, groups, tile);
         outputs.resize(tile.len() * Lanes::COUNT, 0.0);
         store_rows(tile, classes, &mut outputs);
         let call = |(output, &row)| (likeliest(output), data.target(row as usize).likeliest());

@@ -2,7 +2,7 @@
 
 use super::selection::class_spans;
 use crate::Entry;
-use crate::kernels::{Lanes, dispatch, memory, parallel};
+use mlr_kernels::{Lanes, add_block_products, memory, parallel};
 use std::ops::Range;
 
 /// A symmetric matrix with dense square blocks on its diagonal. Both triangles are stored.
@@ -81,7 +81,8 @@ impl BlockDiagonal {
             stripes.iter().map(|blocks| self.starts[blocks.end] - self.starts[blocks.start]),
         );
         parallel::map(stripes.into_iter().zip(products).collect(), work, |(blocks, product)| {
-            multiply(self, blocks, x, product);
+            let starts = &self.starts[blocks.start..=blocks.end];
+            add_block_products(starts, &self.offsets[blocks], &self.values, x, product);
         });
     }
 
@@ -128,35 +129,5 @@ impl BlockDiagonal {
             },
         );
         selected
-    }
-}
-
-dispatch! {
-    /// By symmetry, each result is a column's product with x. Reading past a column's end meets zeros in x.
-    fn multiply[simd: S](matrix: &BlockDiagonal, blocks: Range<usize>, x: &[f64], product: &mut [f64]) {
-        let (mut rest, mut padded) = (product, Vec::new());
-        for block in blocks {
-            let (first, values) = (matrix.starts[block], &matrix.values[matrix.offsets[block]..]);
-            let size = matrix.starts[block + 1] - first;
-            let product = rest.split_off_mut(..size).unwrap_or_default();
-            padded.clear();
-            padded.resize(size.div_ceil(Lanes::COUNT), Lanes::ZERO);
-            crate::kernels::flat_mut(&mut padded)[..size].copy_from_slice(&x[first..][..size]);
-            for (at, product) in product.chunks_mut(4).enumerate() {
-                let mut columns: [&[[f64; 8]]; 4] = [&[]; 4];
-                for (i, column) in columns.iter_mut().enumerate() {
-                    *column = &values[(4 * at + i).min(size - 1) * size..].as_chunks().0[..padded.len()];
-                }
-                let mut sums = [Lanes::ZERO; 4];
-                for (g, &x) in padded.iter().enumerate() {
-                    for i in 0..4 {
-                        sums[i] = Lanes(columns[i][g]).times_plus(simd, x, sums[i]);
-                    }
-                }
-                for (slot, sum) in product.iter_mut().zip(sums) {
-                    *slot += sum.sum(simd);
-                }
-            }
-        }
     }
 }

@@ -1,25 +1,20 @@
 //! The convex cost J of the paper's Problem 1.
 
 mod entropy;
-mod entropy_restriction;
-mod gram;
 mod hessian;
 mod pointwise;
 mod quadratic;
-mod row_products;
+mod second_order;
 mod selection;
-mod statistics;
-mod sums;
 mod terms;
 
 pub use entropy::CrossEntropy;
-pub use gram::Gram;
 pub use hessian::BlockDiagonal;
 pub use pointwise::PointwiseCost;
-pub use quadratic::Quadratic;
-pub use statistics::Statistics;
+pub use quadratic::{Gram, Quadratic, Statistics};
+pub use second_order::{Curvature, Restriction, SecondOrder};
 
-use crate::{Coefficients, Entry, FeasibleSet, Result, Shape};
+use crate::{Coefficients, FeasibleSet, Result, Shape};
 
 crate::keywords! {
     /// The paper's two costs.
@@ -46,24 +41,14 @@ pub trait Cost: Send + Sync {
         None
     }
 
-    /// A faster view of the cost on a few entries, with second derivatives.
-    fn restriction(&self) -> Option<Box<dyn Restriction + '_>> {
-        None
-    }
-
     /// Moves a feasible starting point away from the edge of the cost's domain.
     fn prepare_start(&self, _v: &mut Coefficients, _feasible: &FeasibleSet) -> Result<()> {
         Ok(())
     }
 
-    /// A much cheaper cost with nearly the same optimum, such as the mean over a part of the samples.
-    fn coarse(&self) -> Option<Box<dyn Cost + '_>> {
+    /// This cost's second derivatives, if it has any to offer.
+    fn second_order(&self) -> Option<&dyn SecondOrder> {
         None
-    }
-
-    /// About how many numbers a gradient reads. A solver starts no threads of its own for few.
-    fn work(&self) -> usize {
-        0
     }
 
     /// The algebraic form, for backends that must restate the cost.
@@ -92,21 +77,4 @@ impl Form<'_> {
             Self::Other => None,
         }
     }
-}
-
-/// A cost as a function of some entries, with all others at zero.
-pub trait Restriction {
-    /// Chooses the entries, which are sorted. Vectors below have one value for each.
-    fn focus(&mut self, entries: &[Entry]);
-
-    /// Returns the cost at `x`, and overwrites the gradient and any curvature that is asked for.
-    fn evaluate(&mut self, x: &[f64], gradient: &mut [f64], curvature: Option<Curvature<'_>>) -> f64;
-}
-
-/// A request for a positive semi-definite matrix that models the Hessian.
-pub struct Curvature<'a> {
-    /// The iterate before this one. When it equals `x`, the model is the exact Hessian.
-    pub previous: &'a [f64],
-    /// Where the matrix goes. It has the blocks of [`BlockDiagonal::by_class`].
-    pub hessian: &'a mut BlockDiagonal,
 }

@@ -1,8 +1,8 @@
 //! A user's own loss on the combiner's outputs.
 
 use super::Cost;
-use crate::kernels::{add, axpy, dot, parallel};
 use crate::{Coefficients, Dataset, Result, Target};
+use mlr_kernels::{add, axpy, dot, parallel};
 
 /// The weighted mean over the samples of any loss that is convex in the output g(x).
 pub struct PointwiseCost<'a, L> {

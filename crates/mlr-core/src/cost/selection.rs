@@ -1,7 +1,7 @@
 //! A few entries, arranged for reading their columns of F(X).
 
-use crate::kernels::{Ahead, Lanes, RowGroup};
 use crate::{Coefficients, Entry, Predictions};
+use mlr_kernels::{Ahead, Lanes, RowGroup};
 use std::ops::Range;
 
 #[derive(Default)]

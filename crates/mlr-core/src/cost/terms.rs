@@ -3,14 +3,14 @@
 //! A term touches only its own class's row of v, so a run of one class is a small dense problem.
 
 use super::selection::{Request, Selection};
-use crate::kernels::rows::NARROW;
-use crate::kernels::{Ahead, Lanes, RowGroup, flat, flat_mut, grown, memory, parallel, tile_groups};
 use crate::{Coefficients, Dataset, Predictions};
+use mlr_kernels::rows::NARROW;
+use mlr_kernels::{Ahead, Lanes, RowGroup, flat, flat_mut, grown, memory, parallel, tile_groups};
 use std::ops::Range;
 
 /// Terms of one class that make one tile.
 #[derive(Clone, Debug)]
-pub struct Run {
+pub struct ClassRun {
     pub class: usize,
     pub groups: Range<usize>,
     pub count: usize,
@@ -29,7 +29,7 @@ pub struct Terms {
     rows: Vec<RowGroup>,
     /// Sample weight times target, with zeros as padding. Empty when they are all one.
     weights: Vec<Lanes>,
-    pub runs: Vec<Run>,
+    pub runs: Vec<ClassRun>,
     pub chunks: Vec<Chunk>,
 }
 
@@ -104,7 +104,11 @@ impl Terms {
             let length = (count.div_ceil(runs * Lanes::COUNT) | 1) * Lanes::COUNT;
             for count in (0..count).step_by(length).map(|done| length.min(count - done)) {
                 let start = self.runs.last().map_or(0, |run| run.groups.end);
-                self.runs.push(Run { class, groups: start..start + count.div_ceil(Lanes::COUNT), count });
+                self.runs.push(ClassRun {
+                    class,
+                    groups: start..start + count.div_ceil(Lanes::COUNT),
+                    count,
+                });
             }
         }
         if self.classes <= NARROW {
@@ -141,7 +145,7 @@ impl Terms {
 
     /// The sum of the weights.
     pub fn total_weight(&self) -> f64 {
-        let weight = |run: &Run| match self.weights.get(run.groups.clone()) {
+        let weight = |run: &ClassRun| match self.weights.get(run.groups.clone()) {
             Some(weights) => flat(weights).iter().sum(),
             None => run.count as f64,
         };
@@ -153,12 +157,17 @@ impl Terms {
         self.rows.len() * Lanes::COUNT
     }
 
-    pub fn rows(&self, run: &Run) -> &[RowGroup] {
+    pub fn rows(&self, run: &ClassRun) -> &[RowGroup] {
         &self.rows[run.groups.clone()]
     }
 
     /// Appends the run's weights times `scale`, with zeros as padding, and returns them.
-    pub fn push_weights<'a>(&self, run: &Run, scale: f64, weights: &'a mut Vec<Lanes>) -> &'a mut [Lanes] {
+    pub fn push_weights<'a>(
+        &self,
+        run: &ClassRun,
+        scale: f64,
+        weights: &'a mut Vec<Lanes>,
+    ) -> &'a mut [Lanes] {
         let first = weights.len();
         if let Some(stored) = self.weights.get(run.groups.clone()) {
             weights.extend(stored.iter().map(|lanes| Lanes(lanes.0.map(|weight| weight * scale))));
@@ -170,7 +179,7 @@ impl Terms {
     }
 
     /// The runs of some chunks.
-    pub fn runs_of(&self, chunks: Range<usize>) -> &[Run] {
+    pub fn runs_of(&self, chunks: Range<usize>) -> &[ClassRun] {
         match &self.chunks[chunks] {
             [] => &[],
             chunks => &self.runs[chunks[0].runs.start..chunks[chunks.len() - 1].runs.end],
@@ -184,7 +193,7 @@ impl Terms {
     }
 
     /// The size of the tiles of a selection on some runs.
-    pub fn tile_size(selection: &Selection, runs: &[Run]) -> usize {
+    pub fn tile_size(selection: &Selection, runs: &[ClassRun]) -> usize {
         runs.iter().map(|run| selection.spans[run.class].len() * run.groups.len()).sum()
     }
 
@@ -197,7 +206,7 @@ impl Terms {
         mut tiles: &mut [Lanes],
         then: Ahead,
     ) {
-        let request = |run: &Run| {
+        let request = |run: &ClassRun| {
             let (span, rows) = (selection.spans[run.class].clone(), self.rows(run));
             Request { tile: tiles.split_off_mut(..span.len() * rows.len()).unwrap_or_default(), span, rows }
         };

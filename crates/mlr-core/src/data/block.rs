@@ -1,84 +1,11 @@
 //! One classifier's N×Q outputs in the caller's own memory and precision.
 
-use crate::kernels::check::{SUM_TOLERANCE, check};
-use crate::kernels::rows::{NARROW, Rows};
-use crate::kernels::transpose::Transpose;
-use crate::kernels::{Ahead, Lanes, RowGroup, memory, narrow, wide};
+use super::values::{Values, either};
+use mlr_kernels::check::{SUM_TOLERANCE, check};
+use mlr_kernels::rows::{NARROW, StridedRows};
+use mlr_kernels::{Ahead, Lanes, RowGroup, memory, narrow, wide};
 use std::borrow::Cow;
 use std::ops::Range;
-
-/// `f32` or `f64`.
-pub trait Real: Transpose {
-    #[doc(hidden)]
-    fn wrap(values: Cow<'_, [Self]>) -> Values<'_>;
-}
-
-impl Real for f32 {
-    fn wrap(values: Cow<'_, [Self]>) -> Values<'_> {
-        Values::F32(values)
-    }
-}
-
-impl Real for f64 {
-    fn wrap(values: Cow<'_, [Self]>) -> Values<'_> {
-        Values::F64(values)
-    }
-}
-
-/// Numbers of either precision, borrowed or owned. Slices and vectors convert into it.
-#[derive(Clone, Debug)]
-pub enum Values<'a> {
-    /// Single precision.
-    F32(Cow<'a, [f32]>),
-    /// Double precision.
-    F64(Cow<'a, [f64]>),
-}
-
-impl<'a, T: Real> From<&'a [T]> for Values<'a> {
-    fn from(values: &'a [T]) -> Self {
-        T::wrap(Cow::Borrowed(values))
-    }
-}
-
-impl<'a, T: Real, const N: usize> From<&'a [T; N]> for Values<'a> {
-    fn from(values: &'a [T; N]) -> Self {
-        values.as_slice().into()
-    }
-}
-
-impl<'a, T: Real> From<&'a Vec<T>> for Values<'a> {
-    fn from(values: &'a Vec<T>) -> Self {
-        values.as_slice().into()
-    }
-}
-
-impl<T: Real> From<Vec<T>> for Values<'_> {
-    fn from(values: Vec<T>) -> Self {
-        T::wrap(Cow::Owned(values))
-    }
-}
-
-/// Runs the same expression on the slice of either precision.
-macro_rules! either {
-    ($values:expr, $slice:ident => $body:expr) => {
-        match $values {
-            Values::F32($slice) => $body,
-            Values::F64($slice) => $body,
-        }
-    };
-}
-
-impl Values<'_> {
-    /// The number of values.
-    pub fn count(&self) -> usize {
-        either!(self, values => values.len())
-    }
-
-    #[inline]
-    fn get(&self, position: usize) -> f64 {
-        either!(self, values => values[position].widen())
-    }
-}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Block<'a> {
@@ -222,12 +149,12 @@ impl<'a> Block<'a> {
         });
     }
 
-    fn scales(&self) -> Rows<'_, f64> {
-        Rows { values: &self.scales, width: 1, stride: 1 }
+    fn scales(&self) -> StridedRows<'_, f64> {
+        StridedRows { values: &self.scales, width: 1, stride: 1 }
     }
 
-    fn rows<'b, T>(&self, values: &'b [T]) -> Rows<'b, T> {
-        Rows { values, width: self.classes, stride: self.stride }
+    fn rows<'b, T>(&self, values: &'b [T]) -> StridedRows<'b, T> {
+        StridedRows { values, width: self.classes, stride: self.stride }
     }
 }
 

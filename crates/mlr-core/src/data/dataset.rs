@@ -1,10 +1,8 @@
 //! The training sample: predictions with their targets and weights.
 
-use crate::kernels::check::SUM_TOLERANCE;
-use crate::kernels::{
-    Lanes, RowGroup, column_dots, dot, flat_mut, group_range, memory, parallel, tile_groups,
-};
 use crate::{Error, Predictions, Result, Shape};
+use mlr_kernels::check::SUM_TOLERANCE;
+use mlr_kernels::{Lanes, RowGroup, column_dots, dot, flat_mut, group_range, memory, parallel, tile_groups};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
@@ -197,7 +195,7 @@ impl<'a> Dataset<'a> {
     }
 
     /// Writes the targets of `groups` as a tile of Q columns.
-    pub fn load_targets(&self, groups: &[RowGroup], tile: &mut [Lanes]) {
+    pub(crate) fn load_targets(&self, groups: &[RowGroup], tile: &mut [Lanes]) {
         let (rows, tile) = (groups.as_flattened(), flat_mut(tile));
         tile.fill(0.0);
         let places_and_rows = rows.iter().map(|&row| row as usize).enumerate();

@@ -9,8 +9,8 @@ mod names;
 mod predictions;
 mod seen;
 mod summary;
+mod values;
 
-pub use block::{Real, Values};
 pub use conventions::{ClassifierInput, Conventions, Decimal, Delimiter, Reading, ValueKind};
 pub use dataset::{Dataset, Target, WeightTotals};
 pub use label::{LabelType, Labels};
@@ -18,5 +18,6 @@ pub use layout::Layout;
 pub use names::{Axis, NameIndex, Names};
 pub use predictions::Predictions;
 pub use summary::{Summary, spread_rows};
+pub use values::{Real, Values};
 
 pub(crate) use seen::Seen;

@@ -1,8 +1,9 @@
 //! The classifiers' outputs: the paper's F(X).
 
-use super::block::{Block, Fault, Real, Values};
-use crate::kernels::{Lanes, RowGroup, group_rows, grown, parallel, store_rows, tile_groups};
+use super::block::{Block, Fault};
+use super::values::{Real, Values};
 use crate::{Axis, Error, Layout, Names, Result, Shape};
+use mlr_kernels::{Lanes, RowGroup, group_rows, grown, parallel, store_rows, tile_groups};
 
 /// Class probabilities from P classifiers on N samples, checked and usually borrowed.
 ///
@@ -157,7 +158,7 @@ impl<'a> Predictions<'a> {
     }
 
     /// Writes one classifier's rescaled probabilities on `rows` as a tile of Q columns.
-    pub fn load(&self, classifier: usize, rows: &[RowGroup], tile: &mut [Lanes]) {
+    pub(crate) fn load(&self, classifier: usize, rows: &[RowGroup], tile: &mut [Lanes]) {
         self.blocks[classifier].load(rows, None, tile);
     }
 

@@ -1,6 +1,6 @@
 //! The original constraints of section 3, and Proposition 1.
 
-use crate::feasible::check_column_sums;
+use crate::problem::check_column_sums;
 use crate::{Coefficients, Error, FeasibleSet, Result};
 
 /// The paper's `v*_kl = min_m v[k][l][m]`, as `minima[class][classifier]`.

@@ -6,9 +6,9 @@
 
 use super::{Multipliers, row_minima};
 use crate::cost::{Form, Quadratic};
-use crate::kernels::add;
 use crate::{Coefficients, Entry, Error, Problem, Result, Shape};
 use faer::{Col, Mat, MatRef, Side};
+use mlr_kernels::add;
 
 /// The most entries whose kernel is computed.
 const MAX_ENTRIES: usize = 3_000;

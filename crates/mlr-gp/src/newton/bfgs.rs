@@ -3,7 +3,7 @@
 use crate::tuning::bfgs::{LEAST_CURVATURE, LEAST_SELF_SCALING, MAX_DENSE};
 use mlr_core::Entry;
 use mlr_core::cost::BlockDiagonal;
-use mlr_core::kernels::{axpy, dot};
+use mlr_kernels::{axpy, dot};
 
 pub struct Bfgs {
     entries: Vec<Entry>,

@@ -7,7 +7,7 @@ use super::QuadraticModel;
 use crate::rosen::Projector;
 use crate::tuning::conjugate::{BOUND_TEST_PERIOD, REDUCTION};
 use crate::vector::reciprocals;
-use mlr_core::kernels::{axpy, dot, vectorised};
+use mlr_kernels::{axpy, dot, vectorised};
 
 /// When to stop iterating.
 pub struct Stopping<'a> {

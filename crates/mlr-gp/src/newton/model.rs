@@ -11,7 +11,7 @@ use crate::tuning::newton as tuning;
 use crate::vector::{difference, gather, scatter};
 use mlr_core::Monitor;
 use mlr_core::cost::BlockDiagonal;
-use mlr_core::kernels::dot;
+use mlr_kernels::dot;
 
 /// How a sweep treats a step that leaves the feasible set.
 #[derive(Clone, Copy, PartialEq)]

@@ -2,7 +2,7 @@
 
 use crate::tuning::rosen::LEAST_COLUMN_MASS;
 use mlr_core::Entry;
-use mlr_core::kernels::sum;
+use mlr_kernels::sum;
 
 /// Entries grouped into columns, and columns into classifiers, all numbered locally.
 #[derive(Clone, Debug)]

@@ -43,7 +43,7 @@ fn features(predictions: &Predictions<'_>, groups: &[RowGroup], transforms: &[Tr
     let mut tile = Vec::with_capacity((1 + transforms.len() * shape.columns()) * height);
     tile.resize((1 + shape.columns()) * height, Lanes([1.0; 8]));
     for (classifier, block) in tile[height..].chunks_mut(shape.classes() * height).enumerate() {
-        predictions.load(classifier, groups, block);
+        mlr_core::internal::load_predictions(predictions, classifier, groups, block);
     }
     transforms.iter().skip(1).for_each(|_| tile.extend_from_within(height..(1 + shape.columns()) * height));
     for (transform, block) in transforms.iter().zip(tile[height..].chunks_mut(shape.columns() * height)) {

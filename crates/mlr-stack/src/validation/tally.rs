@@ -118,8 +118,8 @@ impl Tally {
             group_rows(chunk.iter().map(|pair| pair.1), &mut rows);
             let height = rows.len();
             let (outputs, targets) = grown(&mut tiles, 2 * classes * height).split_at_mut(classes * height);
-            predictions.load(classifier, &sources, outputs);
-            data.load_targets(&rows, targets);
+            mlr_core::internal::load_predictions(predictions, classifier, &sources, outputs);
+            mlr_core::internal::load_targets(data, &rows, targets);
             vectorised(
                 #[inline(always)]
                 || marks.assign(height * Lanes::COUNT, flat(outputs), flat(targets), data.labels().is_some()),

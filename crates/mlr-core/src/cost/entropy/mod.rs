@@ -1,0 +1,219 @@
+//! The cross-entropy cost, `J(v) = −Σ_i w_i Σ_k y_ik ln g_k(x_i) / Σ_i w_i`.
+
+mod restriction;
+mod start;
+
+use super::selection::Sparse;
+use super::terms::{ClassRun, Terms};
+use super::{Cost, Form, Restriction, SecondOrder};
+use crate::{Coefficients, Dataset, Error, FeasibleSet, Predictions, Result};
+use mlr_kernels::rows::NARROW;
+use mlr_kernels::{Ahead, Lanes, add, column_dots, combine_columns, flat, grown, log_loss, memory, parallel};
+use restriction::EntropyRestriction;
+use std::ops::Range;
+
+/// The most stripes of chunks. Each may hold a gradient of its own.
+const MAX_STRIPES: usize = 32;
+/// An input below this counts as zero when deciding whether a class can be reached.
+const LEAST_INPUT: f64 = 1e-280;
+/// A term with less of the total weight is lost in the rounding of the mean. It is left out, since
+/// its optimal output is too small for any search to find.
+const LEAST_SHARE: f64 = 1e-17;
+
+/// The weighted mean of −ln g(x) at the true class.
+///
+/// Pinned columns can leave a sample's true class at zero for every feasible v. Such samples do
+/// not depend on v, so the mean is taken over the rest.
+pub struct CrossEntropy<'a> {
+    predictions: &'a Predictions<'a>,
+    terms: Terms,
+    /// One over the total weight.
+    scale: f64,
+    omitted: usize,
+}
+
+/// Reusable buffers for one chunk.
+#[derive(Default)]
+struct TileBuffers {
+    tile: Vec<Lanes>,
+    outputs: Vec<Lanes>,
+}
+
+impl<'a> CrossEntropy<'a> {
+    /// The cost over the samples that the feasible set can reach.
+    pub fn new(data: &'a Dataset<'a>, feasible: &FeasibleSet) -> Result<Self> {
+        data.shape().check_same(feasible.shape())?;
+        data.totals().check()?;
+        let (predictions, shape) = (data.predictions(), data.shape());
+        let free: Vec<_> = (0..shape.classifiers())
+            .flat_map(|l| (0..shape.classes()).map(move |m| (l, m)))
+            .filter(|&(l, m)| !feasible.is_pinned(l, m))
+            .collect();
+        let (is_plain, least) =
+            (data.labels().is_some() && data.weights().is_none(), LEAST_SHARE * data.totals().sum);
+        let counts = |sample: usize, class: usize| {
+            is_plain || data.weight(sample) * data.target(sample).of(class) >= least
+        };
+        let blocks = predictions.blocks();
+        let reachable = |sample: usize, class: usize| {
+            blocks.iter().any(|block| block.raw(sample, class) >= LEAST_INPUT)
+                || free.iter().any(|&(l, m)| blocks[l].raw(sample, m) >= LEAST_INPUT)
+        };
+        let (terms, omitted) = if feasible.has_pins() {
+            let is_omitted = |&sample: &usize| {
+                let mut omitted = false;
+                data.target(sample).for_each(|class, _| omitted |= !reachable(sample, class));
+                omitted && data.weight(sample) > 0.0
+            };
+            (
+                Terms::new(data, |sample, class| counts(sample, class) && reachable(sample, class)),
+                (0..data.samples()).filter(is_omitted).count(),
+            )
+        } else {
+            (Terms::new(data, counts), 0)
+        };
+        let scale = terms.total_weight().recip();
+        if !scale.is_finite() {
+            return Err(Error::NothingReachable);
+        }
+        Ok(Self { predictions, terms, scale, omitted })
+    }
+
+    /// How many samples are left out because no feasible v gives their true class a probability.
+    pub fn omitted_samples(&self) -> usize {
+        self.omitted
+    }
+
+    /// The predictions.
+    pub fn predictions(&self) -> &Predictions<'a> {
+        self.predictions
+    }
+
+    /// The number of logarithms in the sum.
+    pub fn term_count(&self) -> usize {
+        self.terms.runs.iter().map(|run| run.count).sum()
+    }
+
+    /// Calls `visit(sample, class, weight)` for each logarithm. The weights sum to one.
+    pub fn for_each_term(&self, mut visit: impl FnMut(usize, usize, f64)) {
+        let mut weights = Vec::new();
+        for run in &self.terms.runs {
+            weights.clear();
+            self.terms.push_weights(run, self.scale, &mut weights);
+            for (&row, &weight) in
+                self.terms.rows(run).as_flattened().iter().zip(&flat(&weights)[..run.count])
+            {
+                visit(row as usize, run.class, weight);
+            }
+        }
+    }
+
+    /// Calls `visit(run, outputs)` with g(x) at the class of each run of a chunk.
+    fn for_each_run(
+        &self,
+        v: &Sparse,
+        chunk: usize,
+        then: Ahead,
+        buffers: &mut TileBuffers,
+        mut visit: impl FnMut(&ClassRun, &[Lanes]),
+    ) {
+        let runs = self.terms.runs_of(chunk..chunk + 1);
+        let mut tiles = grown(&mut buffers.tile, Terms::tile_size(&v.support, runs));
+        self.terms.load(self.predictions, chunk, &v.support, tiles, then);
+        for run in runs {
+            let (values, outputs) = (v.of_class(run.class).1, grown(&mut buffers.outputs, run.groups.len()));
+            let tile = tiles.split_off_mut(..values.len() * outputs.len()).unwrap_or_default();
+            combine_columns(tile, values, outputs);
+            visit(run, outputs);
+        }
+    }
+
+    /// Returns a chunk's cost, and puts its derivatives with respect to the outputs in `slopes`.
+    fn slopes(&self, v: &Sparse, chunk: usize, buffers: &mut TileBuffers, slopes: &mut Vec<Lanes>) -> f64 {
+        let (mut value, then) = (0.0, self.terms.ahead(self.predictions, chunk, 0));
+        slopes.clear();
+        self.for_each_run(v, chunk, then, buffers, |run, outputs| {
+            value += log_loss(outputs, self.terms.push_weights(run, self.scale, slopes));
+        });
+        value
+    }
+
+    /// One stripe's share of the cost and gradient.
+    fn evaluate_narrow(&self, v: &Sparse, chunks: Range<usize>) -> (f64, Coefficients) {
+        let shape = self.predictions.shape();
+        let (mut value, mut gradient) = (0.0, Coefficients::zeros(shape));
+        let (mut buffers, mut slopes) = (TileBuffers::default(), Vec::new());
+        for chunk in chunks {
+            value += self.slopes(v, chunk, &mut buffers, &mut slopes);
+            for (classifier, block) in self.predictions.blocks().iter().enumerate() {
+                let mut ahead = match classifier + 1 {
+                    next if next < shape.classifiers() => self.terms.ahead(self.predictions, chunk, next),
+                    _ => self.terms.ahead(self.predictions, chunk + 1, v.support.first()),
+                };
+                let mut slopes = slopes.as_slice();
+                for run in self.terms.runs_of(chunk..chunk + 1) {
+                    let slopes = slopes.split_off(..run.groups.len()).unwrap_or_default();
+                    let tile = grown(&mut buffers.tile, shape.classes() * slopes.len());
+                    block.load_fetching(self.terms.rows(run), None, tile, &mut ahead);
+                    column_dots(tile, slopes, gradient.outputs_mut(run.class, classifier));
+                }
+            }
+        }
+        (value, gradient)
+    }
+}
+
+impl Cost for CrossEntropy<'_> {
+    fn evaluate(&self, v: &Coefficients, gradient: &mut Coefficients) -> f64 {
+        let (shape, sparse) = (v.shape(), Sparse::new(v));
+        memory::clear(gradient.as_mut_slice());
+        if shape.classes() > NARROW {
+            let slopes = |chunk, buffers: &mut TileBuffers, slopes: &mut _| {
+                self.slopes(&sparse, chunk, buffers, slopes)
+            };
+            return self.terms.add_wide_sums(self.predictions, gradient, slopes);
+        }
+        let work = self.work();
+        let stripes = parallel::stripes(self.terms.chunks.len(), work, MAX_STRIPES);
+        let parts = parallel::map(stripes, work, |chunks| self.evaluate_narrow(&sparse, chunks));
+        parts.iter().for_each(|(_, part)| add(gradient.as_mut_slice(), part.as_slice()));
+        parts.iter().map(|(value, _)| value).sum()
+    }
+
+    fn shape(&self) -> Option<crate::Shape> {
+        Some(self.predictions.shape())
+    }
+
+    fn prepare_start(&self, v: &mut Coefficients, feasible: &FeasibleSet) -> Result<()> {
+        start::raise_low_outputs(self, v, feasible)
+    }
+
+    fn second_order(&self) -> Option<&dyn SecondOrder> {
+        Some(self)
+    }
+
+    fn form(&self) -> Form<'_> {
+        Form::CrossEntropy(self)
+    }
+}
+
+impl SecondOrder for CrossEntropy<'_> {
+    fn restriction(&self) -> Box<dyn Restriction + '_> {
+        Box::new(EntropyRestriction::new(self))
+    }
+
+    fn coarse(&self) -> Option<Box<dyn Cost + '_>> {
+        const THINNING: usize = 12;
+        // With few samples for each coefficient, a part of them has another optimum.
+        if self.term_count() < THINNING * (4 * self.predictions.shape().coefficients()).max(600) {
+            return None;
+        }
+        let terms = self.terms.thinned(THINNING);
+        let scale = terms.total_weight().recip();
+        scale.is_finite().then(|| Box::new(Self { terms, scale, ..*self }) as _)
+    }
+
+    fn work(&self) -> usize {
+        self.terms.padded_count() * self.predictions.shape().columns()
+    }
+}

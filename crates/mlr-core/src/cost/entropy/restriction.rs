@@ -1,0 +1,160 @@
+//! Cross-entropy on a working set: only its columns of F(X) are read.
+
+use super::CrossEntropy;
+use crate::Entry;
+use crate::cost::selection::Selection;
+use crate::cost::terms::{ClassRun, Terms};
+use crate::cost::{BlockDiagonal, Curvature, Restriction, SecondOrder};
+use faer::MatMut;
+use mlr_kernels::{
+    Lanes, add, add_gram, column_dots, combine_columns, flat, flat_mut, grown, log_loss, mirror_lower,
+    parallel, scale_columns, vectorised,
+};
+use std::ops::Range;
+
+/// The least and the most memory for a compact copy of the working columns. The rest is read again.
+const CACHE_BYTES: (usize, usize) = (3 << 20, 32 << 20);
+/// Rows of up to this many columns are read again about as fast as a large copy.
+const SHORT_ROW: usize = 24;
+
+pub struct EntropyRestriction<'a> {
+    cost: &'a CrossEntropy<'a>,
+    selection: Selection,
+    /// Each stripe's chunks, with the size of their tiles if those are kept.
+    stripes: Vec<(Range<usize>, Option<usize>)>,
+    cache: Vec<Lanes>,
+    cache_is_filled: bool,
+    work: usize,
+}
+
+/// One stripe's share of the sums.
+struct Part {
+    value: f64,
+    gradient: Vec<f64>,
+    /// The lower triangle of each class's block, or nothing for a class that was not met.
+    blocks: Vec<Vec<f64>>,
+}
+
+impl<'a> EntropyRestriction<'a> {
+    pub fn new(cost: &'a CrossEntropy<'a>) -> Self {
+        let (selection, stripes, cache) = Default::default();
+        Self { cost, selection, stripes, cache, cache_is_filled: false, work: 0 }
+    }
+
+    fn evaluate_chunks(
+        &self,
+        chunks: Range<usize>,
+        mut cache: &mut [Lanes],
+        x: &[f64],
+        previous: Option<&[f64]>,
+    ) -> Part {
+        let (CrossEntropy { terms, predictions, .. }, spans) = (self.cost, &self.selection.spans);
+        let mut part =
+            Part { value: 0.0, gradient: vec![0.0; x.len()], blocks: vec![Vec::new(); spans.len()] };
+        let [mut uncached, mut scaled, mut slopes, mut outputs, mut roots] = Default::default();
+        for chunk in chunks {
+            let runs = terms.runs_of(chunk..chunk + 1);
+            let size = Terms::tile_size(&self.selection, runs);
+            let kept = cache.split_off_mut(..size);
+            let is_loaded = self.cache_is_filled && kept.is_some();
+            let mut tiles = kept.unwrap_or_else(|| grown(&mut uncached, size));
+            if !is_loaded {
+                let then = terms.ahead(predictions, chunk + 1, self.selection.first());
+                terms.load(predictions, chunk, &self.selection, tiles, then);
+            }
+            for run in runs {
+                let (span, height) = (spans[run.class].clone(), run.groups.len());
+                let tile = tiles.split_off_mut(..span.len() * height).unwrap_or_default();
+                let outputs = grown(&mut outputs, height);
+                combine_columns(tile, &x[span.clone()], outputs);
+                slopes.clear();
+                part.value += log_loss(outputs, terms.push_weights(run, self.cost.scale, &mut slopes));
+                column_dots(tile, &slopes, &mut part.gradient[span.clone()]);
+
+                let Some(previous) = previous.filter(|_| part.value.is_finite()) else { continue };
+                let (roots, scaled) = (grown(&mut roots, height), grown(&mut scaled, tile.len()));
+                combine_columns(tile, &previous[span.clone()], roots);
+                curvature_roots(outputs, &slopes, roots);
+                scale_columns(Some(tile), scaled, roots);
+                let block = &mut part.blocks[run.class];
+                block.resize(span.len() * span.len(), 0.0);
+                add_gram(scaled, MatMut::from_column_major_slice_mut(block, span.len(), span.len()));
+            }
+        }
+        part
+    }
+}
+
+impl Restriction for EntropyRestriction<'_> {
+    fn focus(&mut self, entries: &[Entry]) {
+        let terms = &self.cost.terms;
+        self.selection = Selection::new(entries.to_vec(), self.cost.predictions.shape().classes());
+        let spans = &self.selection.spans;
+        let work = |run: &ClassRun| {
+            let columns = spans[run.class].len();
+            columns * run.groups.len() * (2 * Lanes::COUNT + columns / 2)
+        };
+        self.work = terms.runs.iter().map(work).sum();
+        // Each stripe may hold a whole Hessian.
+        let hessian: usize = spans.iter().map(|span| span.len().pow(2)).sum();
+        let most = ((1 << 20) / hessian.max(1)).clamp(4, 32);
+        // A byte for each input value is a quarter of single-precision input.
+        let wanted = if self.cost.predictions.shape().columns() > SHORT_ROW { self.cost.work() } else { 0 };
+        let mut room = wanted.clamp(CACHE_BYTES.0, CACHE_BYTES.1) / size_of::<Lanes>();
+        let plan = |stripe: Range<usize>| {
+            let size = Terms::tile_size(&self.selection, terms.runs_of(stripe.clone()));
+            let fits = size <= room;
+            room -= if fits { size } else { 0 };
+            (stripe, fits.then_some(size))
+        };
+        self.stripes = parallel::stripes(terms.chunks.len(), self.work, most).into_iter().map(plan).collect();
+        grown(&mut self.cache, self.stripes.iter().filter_map(|(_, size)| *size).sum());
+        self.cache_is_filled = false;
+    }
+
+    fn evaluate(&mut self, x: &[f64], gradient: &mut [f64], curvature: Option<Curvature<'_>>) -> f64 {
+        let previous = curvature.as_ref().map(|curvature| curvature.previous);
+        let mut cache = std::mem::take(&mut self.cache);
+        let caches = parallel::split_mut(&mut cache, self.stripes.iter().map(|(_, size)| size.unwrap_or(0)));
+        let parts =
+            parallel::map(self.stripes.iter().zip(caches).collect(), self.work, |((chunks, _), cache)| {
+                self.evaluate_chunks(chunks.clone(), cache, x, previous)
+            });
+        (self.cache, self.cache_is_filled) = (cache, true);
+
+        gradient.fill(0.0);
+        parts.iter().for_each(|part| add(gradient, &part.gradient));
+        if let Some(curvature) = curvature {
+            sum_blocks(&parts, curvature.hessian);
+        }
+        parts.iter().map(|part| part.value).sum()
+    }
+}
+
+fn sum_blocks(parts: &[Part], hessian: &mut BlockDiagonal) {
+    let work = 4 * hessian.stored();
+    parallel::map(hessian.blocks_mut().enumerate().collect(), work, |(class, (rows, block))| {
+        block.fill(0.0);
+        parts.iter().for_each(|part| add(block, &part.blocks[class]));
+        mirror_lower(block, rows.len());
+    });
+}
+
+/// Turns each term's previous output into the square root of its curvature.
+///
+/// The exact curvature w/g² makes Newton's method raise a collapsed output only by doubling. So one
+/// factor 1/g is replaced by its tangent at the previous iterate, as primal-dual methods do. That
+/// multiplies the curvature by ρ(2 − ρ), where ρ is the output's last ratio of growth.
+fn curvature_roots(outputs: &[Lanes], slopes: &[Lanes], previous: &mut [Lanes]) {
+    vectorised(
+        #[inline(always)]
+        || {
+            for ((&output, &slope), root) in flat(outputs).iter().zip(flat(slopes)).zip(flat_mut(previous)) {
+                let growth = output / *root;
+                let factor = growth * (2.0 - growth);
+                let factor = if growth > 1.7 { 0.51 } else { factor };
+                *root = (-slope * output * factor).sqrt() / output;
+            }
+        },
+    );
+}

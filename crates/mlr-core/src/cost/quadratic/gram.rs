@@ -1,0 +1,61 @@
+//! The quadratic cost's matrix A, held as the one Gram matrix that is each of its blocks.
+
+use super::Statistics;
+use crate::cost::BlockDiagonal;
+use crate::cost::selection::Sparse;
+use crate::{Coefficients, Entry, Result, Shape};
+use mlr_kernels::{axpy, mirror_lower, parallel};
+
+/// `F(X)ᵀF(X) / N`, with weights in place of the count if there are any.
+#[derive(Clone, Debug)]
+pub struct Gram {
+    shape: Shape,
+    values: Vec<f64>,
+}
+
+impl Gram {
+    /// Turns the sums into means. Also returns the paper's b.
+    pub fn new(statistics: Statistics) -> Result<(Self, Coefficients)> {
+        let Statistics { header, gram: mut values, cross: mut linear } = statistics;
+        header.totals.check()?;
+        let (shape, scale) = (linear.shape(), header.totals.sum.recip());
+        let columns = shape.columns();
+        let lower = values.chunks_mut(columns).enumerate().map(|(column, values)| &mut values[column..]);
+        parallel::map(lower.chain(linear.rows_mut()).collect(), columns * columns / 4, |values| {
+            values.iter_mut().for_each(|value| *value *= scale);
+        });
+        mirror_lower(&mut values, columns);
+        Ok((Self { shape, values }, linear))
+    }
+
+    /// The products of one column of F(X) with each of them.
+    pub fn column(&self, column: usize) -> &[f64] {
+        &self.values[column * self.shape.columns()..][..self.shape.columns()]
+    }
+
+    /// Overwrites `product` with Av.
+    pub(super) fn multiply(&self, v: &Sparse, product: &mut Coefficients) {
+        let work = v.values.len() * self.shape.columns() / 4;
+        parallel::map(product.rows_mut().enumerate().collect(), work, |(class, product)| {
+            product.fill(0.0);
+            let (entries, values) = v.of_class(class);
+            for (entry, &value) in entries.iter().zip(values) {
+                axpy(product, value, self.column(self.shape.column(entry.classifier, entry.output)));
+            }
+        });
+    }
+
+    /// Fills the blocks of `hessian` with A on sorted entries.
+    pub(super) fn fill_hessian(&self, entries: &[Entry], hessian: &mut BlockDiagonal) {
+        let columns: Vec<usize> =
+            entries.iter().map(|entry| self.shape.column(entry.classifier, entry.output)).collect();
+        let work = 4 * hessian.stored();
+        parallel::map(hessian.blocks_mut().collect(), work, |(rows, block)| {
+            let columns = &columns[rows];
+            for (values, &column) in block.chunks_mut(columns.len().max(1)).zip(columns) {
+                let products = self.column(column);
+                values.iter_mut().zip(columns).for_each(|(value, &row)| *value = products[row]);
+            }
+        });
+    }
+}

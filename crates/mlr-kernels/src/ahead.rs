@@ -1,0 +1,69 @@
+//! Asks for memory before it is needed.
+//!
+//! A processor finds only long, regular reads on its own. Tiles are short and their rows are often
+//! out of order, so without this a kernel would mostly wait.
+
+use std::ops::Range;
+
+/// The bytes in a cache line.
+const LINE: usize = 64;
+
+/// Rows that will be read soon. A kernel fetches them at the pace at which it reads others.
+#[derive(Clone, Copy, Default)]
+pub struct Ahead {
+    next: usize,
+    end: usize,
+    step: usize,
+    pace: usize,
+}
+
+impl Ahead {
+    /// The most to [`fetch`](Self::fetch) at once. With more, the processor stalls on the requests.
+    pub const BURST: usize = 16;
+
+    /// Some rows of `width` values that start `stride` apart. They need not exist.
+    pub fn new<T>(values: &[T], width: usize, stride: usize, rows: Range<usize>) -> Self {
+        let address = |row: usize| values.as_ptr().addr() + (row * stride).min(values.len()) * size_of::<T>();
+        let (step, pace) = match stride * size_of::<T>() {
+            // The processor follows long rows itself once it has their starts.
+            bytes if stride > width && bytes > LINE => (bytes, 32usize.div_ceil(width.next_multiple_of(4))),
+            bytes => (LINE, (8 * bytes).div_ceil(LINE * width.div_ceil(4))),
+        };
+        Self { next: address(rows.start), end: address(rows.end), step, pace }
+    }
+
+    /// Every one of these values.
+    pub fn all<T>(values: &[T]) -> Self {
+        let width = 1;
+        Self::new(values, width, width, 0..values.len())
+    }
+
+    /// Fetches as much as `quads` reads of four values from each of eight rows.
+    #[inline(always)]
+    pub fn fetch(&mut self, quads: usize) {
+        self.fetch_lines(quads * self.pace);
+    }
+
+    /// Fetches this many cache lines, if any are left.
+    #[inline(always)]
+    pub fn fetch_lines(&mut self, lines: usize) {
+        let end = self.end.min(self.next + lines * self.step);
+        while self.next < end {
+            prefetch(self.next);
+            self.next += self.step;
+        }
+    }
+}
+
+/// Starts to bring the line at any address into the cache.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub fn prefetch(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    #[expect(unsafe_code, reason = "the intrinsic has no safe form outside a `target_feature` function")]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(std::ptr::without_provenance(address));
+    }
+}

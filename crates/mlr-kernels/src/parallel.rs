@@ -1,0 +1,57 @@
+//! Threads that never change a result.
+//!
+//! Work is split by its size alone, and partial results are combined in order. The threads are
+//! those of the current rayon pool, or those that [`with_threads`] asks for. Small jobs start none.
+
+use super::pool::Threads;
+use rayon::prelude::*;
+use std::ops::Range;
+
+pub use super::pool::with_threads;
+
+/// The least work worth sharing, in values read from memory.
+const THRESHOLD: usize = 300_000;
+
+/// The most stripes worth making: enough to keep a large machine's threads evenly busy.
+pub const MAX_STRIPES: usize = 64;
+
+/// The `work` of items that are each large, such as whole fits, and so are always shared.
+pub const ALWAYS: usize = usize::MAX;
+/// The `work` of a job that must stay on its thread, because it is already a part of a shared one.
+pub const NEVER: usize = 0;
+
+/// The number of threads that large jobs use. No result may depend on it.
+pub fn threads() -> usize {
+    Threads::count()
+}
+
+/// Maps the items in order, on several threads if the total `work` is large.
+pub fn map<T: Send, R: Send>(items: Vec<T>, work: usize, task: impl Fn(T) -> R + Sync + Send) -> Vec<R> {
+    if work < THRESHOLD || items.len() < 2 {
+        return items.into_iter().map(task).collect();
+    }
+    let longest_task = items.len().div_ceil(MAX_STRIPES);
+    match Threads::get() {
+        Threads::Caller => items.into_iter().map(task).collect(),
+        threads => threads.run(|| items.into_par_iter().with_max_len(longest_task).map(task).collect()),
+    }
+}
+
+/// Runs a task that will call [`map`] many times, each with about this much `work`.
+///
+/// From outside the pool, each call would put the caller to sleep and wake it again.
+pub fn enter<R: Send>(work: usize, task: impl FnOnce() -> R + Send) -> R {
+    if work < THRESHOLD { task() } else { Threads::get().run(task) }
+}
+
+/// Splits `0..count` into at most `most` even ranges: one if the `work` is small, more as it grows.
+pub fn stripes(count: usize, work: usize, most: usize) -> Vec<Range<usize>> {
+    let wanted = if work < THRESHOLD { 1 } else { (work.saturating_mul(2) / THRESHOLD).next_power_of_two() };
+    let stripes = wanted.min(most).min(count).max(1);
+    (0..stripes).map(|stripe| stripe * count / stripes..(stripe + 1) * count / stripes).collect()
+}
+
+/// Splits a slice into consecutive pieces of the given lengths.
+pub fn split_mut<T>(mut slice: &mut [T], lengths: impl IntoIterator<Item = usize>) -> Vec<&mut [T]> {
+    lengths.into_iter().map(|length| slice.split_off_mut(..length).unwrap_or_default()).collect()
+}

@@ -1,0 +1,132 @@
+//! Reads checked rows of more than [`NARROW`](super::rows::NARROW) values. `scales` holds the factor
+//! that makes each row sum to one.
+#![allow(unsafe_code, reason = "bounds are checked once a group, not once a row")]
+
+use super::ahead::prefetch;
+use super::rows::{StridedRows, positions};
+use super::transpose::{Float, Transposer, widen_all};
+use super::{Ahead, Lanes, RowGroup, dispatch};
+use pulp::Simd;
+
+/// How many cache lines are on their way while scattered rows are read.
+const LEAD_LINES: usize = 64;
+
+dispatch! {
+    /// Writes all outputs of `groups` as a tile.
+    pub fn load<T: Float>[simd: S](
+        rows: StridedRows<'_, T>,
+        scales: StridedRows<'_, f64>,
+        groups: &[RowGroup],
+        tile: &mut [Lanes],
+        ahead: &mut Ahead,
+    ) {
+        let transposer = Transposer::<S>::new();
+        for (g, group) in groups.iter().enumerate() {
+            let scale = scales.gather(group, 0);
+            for_each_output(rows, transposer, group, ahead, #[inline(always)] |output, lanes| {
+                tile[output * groups.len() + g] = lanes.times(simd, scale);
+            });
+        }
+    }
+}
+
+dispatch! {
+    /// Writes single-precision rows as a tile of the same precision, not yet rescaled.
+    pub fn load_single[_simd: S](
+        rows: StridedRows<'_, f32>,
+        groups: &[RowGroup],
+        tile: &mut [[f32; 8]],
+        ahead: Ahead,
+    ) {
+        let (transposer, mut ahead) = (Transposer::<S>::new(), ahead);
+        for (g, group) in groups.iter().enumerate() {
+            for_each_output(rows, transposer, group, &mut ahead, #[inline(always)] |output, lanes| {
+                tile[output * groups.len() + g] = std::array::from_fn(|lane| lanes.0[lane] as f32);
+            });
+        }
+    }
+}
+
+#[inline(always)]
+fn for_each_output<S: Simd, T: Float>(
+    rows: StridedRows<'_, T>,
+    transposer: Transposer<S>,
+    group: &RowGroup,
+    ahead: &mut Ahead,
+    mut visit: impl FnMut(usize, Lanes),
+) {
+    if rows.padded_groups(std::slice::from_ref(group)) == 1 {
+        // SAFETY: the rows were just compared with `padded_rows`.
+        return unsafe { rows.visit(transposer, positions(group), ahead, visit) };
+    }
+    for output in 0..rows.width {
+        visit(output, rows.gather(group, output));
+    }
+}
+
+dispatch! {
+    /// Writes some outputs of `groups` as a tile. They must be in increasing order.
+    pub fn gather<T: Float>[simd: S](
+        rows: StridedRows<'_, T>,
+        scales: StridedRows<'_, f64>,
+        groups: &[RowGroup],
+        outputs: &[usize],
+        tile: &mut [Lanes],
+    ) {
+        // One output for each cache line that may hold any.
+        let mut lines = outputs.to_vec();
+        lines.dedup_by(|next, kept| (*next - *kept) * size_of::<T>() < 32);
+        let lead = LEAD_LINES.div_ceil(Lanes::COUNT * (lines.len() + 1));
+        let fetch = |group: &RowGroup| {
+            for &row in group {
+                prefetch(scales.address(row, 0));
+                lines.iter().for_each(|&output| prefetch(rows.address(row, output)));
+            }
+        };
+        groups.iter().take(lead).for_each(fetch);
+        for (g, group) in groups.iter().enumerate() {
+            groups.get(g + lead).into_iter().for_each(fetch);
+            let (scale, own) = (scales.gather(group, 0), group.map(|row| rows.row(row as usize)));
+            for (slot, &output) in outputs.iter().enumerate() {
+                tile[slot * groups.len() + g] = widen_all(own.map(|row| row[output])).times(simd, scale);
+            }
+        }
+    }
+}
+
+dispatch! {
+    /// Adds `factor × scale × row` to `sums` for each chosen row. They come in whole fours.
+    pub fn add_rows<T: Float>[simd: S](
+        rows: StridedRows<'_, T>,
+        scales: StridedRows<'_, f64>,
+        chosen: &[u32],
+        factors: &[f64],
+        sums: &mut [f64],
+    ) {
+        let (sums, tail) = sums[..rows.width].as_chunks_mut::<8>();
+        let fours = chosen.as_chunks::<4>().0;
+        let lead = (16 * LEAD_LINES / size_of::<T>()).div_ceil(rows.width);
+        for (index, (chosen, factors)) in fours.iter().zip(factors.as_chunks::<4>().0).enumerate() {
+            let later = fours[(index + lead).min(fours.len() - 1)];
+            for row in later {
+                prefetch(rows.address(row, rows.width - 1));
+                prefetch(scales.address(row, 0));
+            }
+            let factors: [f64; 4] = std::array::from_fn(|i| factors[i] * scales.values[chosen[i] as usize]);
+            let parts: [_; 4] = std::array::from_fn(|i| rows.row(chosen[i] as usize).as_chunks::<8>());
+            for (at, sum) in sums.iter_mut().enumerate() {
+                let mut total = Lanes(*sum);
+                for i in 0..4 {
+                    prefetch(rows.address(later[i], 8 * at));
+                    total = widen_all(parts[i].0[at]).times_plus(simd, Lanes::splat(factors[i]), total);
+                }
+                *sum = total.0;
+            }
+            for (at, sum) in tail.iter_mut().enumerate() {
+                for i in 0..4 {
+                    *sum += factors[i] * parts[i].1[at].widen();
+                }
+            }
+        }
+    }
+}
