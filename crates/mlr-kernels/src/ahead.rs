@@ -3,17 +3,23 @@
 //! A processor finds only long, regular reads on its own. Tiles are short and their rows are often
 //! out of order, so without this a kernel would mostly wait.
 
+use super::Lanes;
 use std::ops::Range;
 
 /// The bytes in a cache line.
-const LINE: usize = 64;
+pub const LINE: usize = 64;
+/// The values in a quad: four from each of eight rows.
+pub const QUAD_VALUES: usize = 32;
 
 /// Rows that will be read soon. A kernel fetches them at the pace at which it reads others.
 #[derive(Clone, Copy, Default)]
 pub struct Ahead {
+    /// The next address to fetch.
     next: usize,
     end: usize,
+    /// The bytes from one fetch to the next.
     step: usize,
+    /// The fetches that keep up with the read of one quad.
     pace: usize,
 }
 
@@ -26,8 +32,10 @@ impl Ahead {
         let address = |row: usize| values.as_ptr().addr() + (row * stride).min(values.len()) * size_of::<T>();
         let (step, pace) = match stride * size_of::<T>() {
             // The processor follows long rows itself once it has their starts.
-            bytes if stride > width && bytes > LINE => (bytes, 32usize.div_ceil(width.next_multiple_of(4))),
-            bytes => (LINE, (8 * bytes).div_ceil(LINE * width.div_ceil(4))),
+            bytes if stride > width && bytes > LINE => {
+                (bytes, QUAD_VALUES.div_ceil(width.next_multiple_of(4)))
+            }
+            bytes => (LINE, (Lanes::COUNT * bytes).div_ceil(LINE * width.div_ceil(4))),
         };
         Self { next: address(rows.start), end: address(rows.end), step, pace }
     }

@@ -1,6 +1,7 @@
 //! The kernel that checks whether rows are probabilities.
 #![allow(unsafe_code, reason = "bounds are checked once a tile, not once a row")]
 
+use super::ahead::QUAD_VALUES;
 use super::rows::StridedRows;
 use super::transpose::{Float, Transposer};
 use super::{Ahead, Lanes, dispatch};
@@ -26,21 +27,26 @@ struct Extremes {
 impl Extremes {
     #[inline(always)]
     fn add<S: Simd>(&mut self, simd: S, sum: Lanes, least: Lanes) {
-        (self.least, self.total) = (self.least.least(simd, least), self.total.plus(simd, sum));
-        (self.low, self.high) = (self.low.least(simd, sum), self.high.most(simd, sum));
+        self.least = self.least.least(simd, least);
+        self.total = self.total.plus(simd, sum);
+        self.low = self.low.least(simd, sum);
+        self.high = self.high.most(simd, sum);
     }
 
     #[inline(always)]
     fn add_packed<S: Simd, T: Float>(&mut self, simd: S, width: usize, values: &[T], mut ahead: Ahead) {
-        let (transposer, groups) = (Transposer::<S>::new(), (values.len() - 32) / (Lanes::COUNT * width) + 1);
+        let transposer = Transposer::<S>::new();
+        let groups = (values.len() - QUAD_VALUES) / (Lanes::COUNT * width) + 1;
         for first in (0..groups).step_by(Ahead::BURST) {
             ahead.fetch(Ahead::BURST);
             for g in first..groups.min(first + Ahead::BURST) {
                 let lanes =
                     transposer.apply_packed(width, &values[g * Lanes::COUNT * width..].as_chunks().0[0]);
-                let (mut sum, mut least) = (lanes[0], lanes[0]);
+                let mut sum = lanes[0];
+                let mut least = lanes[0];
                 for &lanes in &lanes[1..width] {
-                    (sum, least) = (sum.plus(simd, lanes), least.least(simd, lanes));
+                    sum = sum.plus(simd, lanes);
+                    least = least.least(simd, lanes);
                 }
                 self.add(simd, sum, least);
             }
@@ -64,14 +70,17 @@ dispatch! {
             (3, Some(values)) => extremes.add_packed(simd, 3, values, ahead),
             (4, Some(values)) => extremes.add_packed(simd, 4, values, ahead),
             _ => {
-                let (transposer, (scales, _)) = (Transposer::<S>::new(), scales.as_chunks_mut::<8>());
+                let transposer = Transposer::<S>::new();
+                let (scales, _) = scales.as_chunks_mut::<8>();
                 for g in 0..groups {
                     let group = std::array::from_fn(|lane| range.start + g * Lanes::COUNT + lane);
-                    let (mut sum, mut least) = (Lanes::splat(-0.0), one);
+                    let mut sum = Lanes::splat(-0.0);
+                    let mut least = one;
                     // SAFETY: `groups` counts only whole groups below `padded_rows`.
                     unsafe {
                         rows.visit(transposer, group, &mut ahead, #[inline(always)] |_, lanes| {
-                            (sum, least) = (sum.plus(simd, lanes), least.least(simd, lanes));
+                            sum = sum.plus(simd, lanes);
+                            least = least.least(simd, lanes);
                         });
                     }
                     extremes.add(simd, sum, least);
@@ -84,7 +93,9 @@ dispatch! {
         let is_sound = |at: usize| {
             let mut row = rows.row(range.start + at).iter().map(|value| value.widen());
             let sum: f64 = row.clone().sum();
-            scales.get_mut(at).into_iter().for_each(|scale| *scale = sum.recip());
+            if let Some(scale) = scales.get_mut(at) {
+                *scale = sum.recip();
+            }
             is_near_one(sum) && row.all(|value| value >= 0.0)
         };
         (groups * Lanes::COUNT..range.len()).all(is_sound)

@@ -28,7 +28,9 @@ pub fn group_rows(rows: impl IntoIterator<Item = usize>, groups: &mut Vec<RowGro
 pub fn group_range(rows: Range<usize>, groups: &mut Vec<RowGroup>) -> usize {
     groups.resize(rows.len().div_ceil(Lanes::COUNT), [0; 8]);
     let (own, padding) = groups.as_flattened_mut().split_at_mut(rows.len());
-    own.iter_mut().zip(rows.start as u32..rows.end as u32).for_each(|(slot, row)| *slot = row);
+    for (slot, row) in own.iter_mut().zip(rows.start as u32..rows.end as u32) {
+        *slot = row;
+    }
     padding.fill(rows.start as u32);
     rows.len()
 }
@@ -37,7 +39,13 @@ pub fn group_range(rows: Range<usize>, groups: &mut Vec<RowGroup>) -> usize {
 ///
 /// It is odd, so that columns do not compete for the same cache sets.
 pub fn tile_groups(columns: usize) -> usize {
-    (512 / columns.max(1)).clamp(30, 62) | 1
+    /// 32 KiB, the size of the first cache.
+    const TILE_LANES: usize = 512;
+    /// A lower tile spends too much of its time on the sums across lanes.
+    const LEAST_GROUPS: usize = 30;
+    /// A higher one gains nothing.
+    const MOST_GROUPS: usize = 62;
+    (TILE_LANES / columns.max(1)).clamp(LEAST_GROUPS, MOST_GROUPS) | 1
 }
 
 /// The first `length` items of a buffer, which grows if it must and then loses its contents.

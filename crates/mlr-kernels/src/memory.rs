@@ -23,12 +23,16 @@ pub fn zeros(count: usize) -> Vec<f64> {
 /// Writes zeros.
 pub fn clear(values: &mut [f64]) {
     let work = values.len();
-    parallel::map(values.chunks_mut(1 << 18).collect(), work, |chunk| std::hint::black_box(chunk).fill(0.0));
+    // Otherwise the optimiser sees that fresh memory is zero already, and writes nothing.
+    parallel::map(values.chunks_mut(HUGE_PAGE / size_of::<f64>()).collect(), work, |chunk| {
+        std::hint::black_box(chunk).fill(0.0)
+    });
 }
 
 /// Asks Linux for huge pages under any whole ones in a vector's allocation. It is only a hint.
 pub fn prefer_huge_pages<T>(buffer: &mut Vec<T>) {
-    let (start, bytes) = (buffer.as_mut_ptr().cast::<u8>(), buffer.capacity() * size_of::<T>());
+    let start = buffer.as_mut_ptr().cast::<u8>();
+    let bytes = buffer.capacity() * size_of::<T>();
     let skipped = start.addr().next_multiple_of(HUGE_PAGE) - start.addr();
     let length = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
     if length > 0 {

@@ -79,7 +79,8 @@ fn load_scattered<S: Simd, T: Float, const WIDTH: usize>(
     ahead: &mut Ahead,
 ) {
     assert_eq!(WIDTH.div_ceil(4), rows.width.div_ceil(4));
-    let (transposer, padded) = (Transposer::<S>::new(), &groups[..rows.padded_groups(groups)]);
+    let transposer = Transposer::<S>::new();
+    let padded = &groups[..rows.padded_groups(groups)];
     rescale::<S, WIDTH>(
         simd,
         rows.width,
@@ -107,7 +108,9 @@ fn rescale<S: Simd, const WIDTH: usize>(
     pending: &mut Ahead,
     read: impl Fn(usize, usize) -> [Lanes; 4],
 ) {
+    /// The groups between two requests for memory.
     const BATCH: usize = 8;
+    // A local copy stays in registers.
     let mut ahead = *pending;
     // Values past the width belong to other checked rows, so they are finite and a zero removes them.
     let counted: [f64; WIDTH] = std::array::from_fn(|output| f64::from(output < width));
@@ -122,9 +125,12 @@ fn rescale<S: Simd, const WIDTH: usize>(
             let raw = raw.as_flattened();
             let mut sum = raw[0];
             for output in 1..WIDTH {
-                sum = match WIDTH <= 4 || output + 3 < WIDTH {
-                    true => sum.plus(simd, raw[output]),
-                    false => raw[output].times_plus(simd, Lanes::splat(counted[output]), sum),
+                // Only the last three outputs of a `WIDTH` above four can be past the width.
+                let is_within_width = WIDTH <= 4 || output + 3 < WIDTH;
+                sum = if is_within_width {
+                    sum.plus(simd, raw[output])
+                } else {
+                    raw[output].times_plus(simd, Lanes::splat(counted[output]), sum)
                 };
             }
             let scale = Lanes::splat(1.0).over(simd, sum);

@@ -1,6 +1,7 @@
 //! The caller's row-major predictions.
 #![allow(unsafe_code, reason = "bounds are checked once a tile, not once a row")]
 
+use super::ahead::QUAD_VALUES;
 use super::transpose::{Float, Transposer};
 use super::{Ahead, Lanes, RowGroup};
 use pulp::Simd;
@@ -71,9 +72,9 @@ impl<'a, T: Float> StridedRows<'a, T> {
     /// The values from a row on, if `groups` of eight rows can be read from them as packed.
     #[inline(always)]
     pub(super) fn packed(self, first: usize, groups: usize) -> Option<&'a [T]> {
-        let values =
-            self.values.get(first * self.width..).filter(|_| self.width <= 4 && self.stride == self.width)?;
-        values.get(..groups.checked_sub(1)? * Lanes::COUNT * self.width + 32)
+        let is_packed = self.width <= 4 && self.stride == self.width;
+        let values = self.values.get(first * self.width..).filter(|_| is_packed)?;
+        values.get(..groups.checked_sub(1)? * Lanes::COUNT * self.width + QUAD_VALUES)
     }
 
     /// The outputs from `4 × quad` on of eight rows. Those past the width mean nothing.

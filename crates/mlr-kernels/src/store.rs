@@ -8,7 +8,8 @@ dispatch! {
     /// Rounding can leave a sum just above one, so values are capped there.
     pub fn store_rows[simd: S](tile: &[Lanes], width: usize, output: &mut [f64]) {
         assert!(width >= 2);
-        let (height, one) = (tile.len() / width, Lanes::splat(1.0));
+        let height = tile.len() / width;
+        let one = Lanes::splat(1.0);
         let mut groups = output.chunks_exact_mut(Lanes::COUNT * width);
         let whole = groups.len();
         for (g, mut output) in groups.by_ref().enumerate() {

@@ -13,11 +13,11 @@ pub trait Float: Copy + Default + Send + Sync + 'static {
     /// The same value in double precision.
     fn widen(self) -> f64;
 
-    /// [`portable`] in AVX shuffles. Compilers do not find them on their own.
+    /// The transposition in AVX shuffles. Compilers do not find them on their own.
     #[cfg(target_arch = "x86_64")]
     fn shuffle(simd: V3, rows: [&[Self; 4]; 8]) -> [Lanes; 4];
 
-    /// [`portable`] in AVX-512 permutations.
+    /// The transposition in AVX-512 permutations.
     #[cfg(target_arch = "x86_64")]
     fn permute(permuter: Permuter, rows: [&[Self; 4]; 8]) -> [Lanes; 4];
 
@@ -131,8 +131,10 @@ impl Float for f32 {
         let b = avx._mm256_set_m128(cast(*rows[5]), cast(*rows[1]));
         let c = avx._mm256_set_m128(cast(*rows[6]), cast(*rows[2]));
         let d = avx._mm256_set_m128(cast(*rows[7]), cast(*rows[3]));
-        let (low_ab, high_ab) = (avx._mm256_unpacklo_ps(a, b), avx._mm256_unpackhi_ps(a, b));
-        let (low_cd, high_cd) = (avx._mm256_unpacklo_ps(c, d), avx._mm256_unpackhi_ps(c, d));
+        let low_ab = avx._mm256_unpacklo_ps(a, b);
+        let high_ab = avx._mm256_unpackhi_ps(a, b);
+        let low_cd = avx._mm256_unpacklo_ps(c, d);
+        let high_cd = avx._mm256_unpackhi_ps(c, d);
         [
             widen_all::<f32>(cast(avx._mm256_shuffle_ps::<0x44>(low_ab, low_cd))),
             widen_all::<f32>(cast(avx._mm256_shuffle_ps::<0xEE>(low_ab, low_cd))),
@@ -158,7 +160,8 @@ impl Float for f32 {
     #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     fn permute_packed(Permuter { simd, rows, .. }: Permuter, width: usize, values: &[f32; 32]) -> [Lanes; 4] {
-        let (avx, [low, high]): (_, [_; 2]) = (simd.avx512f, cast(*values));
+        let avx = simd.avx512f;
+        let [low, high]: [_; 2] = cast(*values);
         let starts = avx._mm512_mullo_epi32(rows, avx._mm512_set1_epi32(width as i32));
         let mut columns = [Lanes::ZERO; 4];
         for (output, column) in (0..).zip(&mut columns) {
@@ -181,10 +184,14 @@ impl Float for f64 {
     fn shuffle(V3 { avx, .. }: V3, rows: [&[f64; 4]; 8]) -> [Lanes; 4] {
         let mut columns = [[avx._mm256_setzero_pd(); 2]; 4];
         for half in 0..2 {
-            let (a, b) = (cast(*rows[4 * half]), cast(*rows[4 * half + 1]));
-            let (c, d) = (cast(*rows[4 * half + 2]), cast(*rows[4 * half + 3]));
-            let (even_ab, odd_ab) = (avx._mm256_unpacklo_pd(a, b), avx._mm256_unpackhi_pd(a, b));
-            let (even_cd, odd_cd) = (avx._mm256_unpacklo_pd(c, d), avx._mm256_unpackhi_pd(c, d));
+            let a = cast(*rows[4 * half]);
+            let b = cast(*rows[4 * half + 1]);
+            let c = cast(*rows[4 * half + 2]);
+            let d = cast(*rows[4 * half + 3]);
+            let even_ab = avx._mm256_unpacklo_pd(a, b);
+            let odd_ab = avx._mm256_unpackhi_pd(a, b);
+            let even_cd = avx._mm256_unpacklo_pd(c, d);
+            let odd_cd = avx._mm256_unpackhi_pd(c, d);
             columns[0][half] = avx._mm256_permute2f128_pd::<0x20>(even_ab, even_cd);
             columns[1][half] = avx._mm256_permute2f128_pd::<0x20>(odd_ab, odd_cd);
             columns[2][half] = avx._mm256_permute2f128_pd::<0x31>(even_ab, even_cd);
@@ -199,7 +206,8 @@ impl Float for f64 {
         let avx = simd.avx512f;
         let mut pairs = [avx._mm512_setzero_pd(); 4];
         for (pair, rows) in pairs.iter_mut().zip(rows.as_chunks::<2>().0) {
-            let (first, second): (__m256d, __m256d) = (cast(*rows[0]), cast(*rows[1]));
+            let first: __m256d = cast(*rows[0]);
+            let second: __m256d = cast(*rows[1]);
             *pair = avx._mm512_insertf64x4::<1>(avx._mm512_castpd256_pd512(first), second);
         }
         let mut columns = [Lanes::ZERO; 4];

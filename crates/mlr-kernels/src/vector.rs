@@ -13,21 +13,28 @@ pub fn vectorised<R>(body: impl FnOnce() -> R) -> R {
 /// `total += part`.
 #[inline]
 pub fn add(total: &mut [f64], part: &[f64]) {
-    total.iter_mut().zip(part).for_each(|(total, part)| *total += part);
+    for (total, part) in total.iter_mut().zip(part) {
+        *total += part;
+    }
 }
 
 /// The sum, in several chains so that no addition waits for the one before.
 #[inline]
 pub fn sum(values: &[f64]) -> f64 {
-    let (mut chains, (eights, rest)) = ([0.0; 8], values.as_chunks::<8>());
-    eights.iter().for_each(|eight| add(&mut chains, eight));
+    let mut chains = [0.0; 8];
+    let (eights, rest) = values.as_chunks::<8>();
+    for eight in eights.iter() {
+        add(&mut chains, eight);
+    }
     rest.iter().chain(if eights.is_empty() { &[][..] } else { &chains }).sum()
 }
 
 dispatch! {
     /// `total += factor × part`.
     pub fn axpy[_simd: S](total: &mut [f64], factor: f64, part: &[f64]) {
-        total.iter_mut().zip(part).for_each(|(total, part)| *total += factor * part);
+        for (total, part) in total.iter_mut().zip(part) {
+            *total += factor * part;
+        }
     }
 }
 
@@ -43,7 +50,8 @@ dispatch! {
 dispatch! {
     /// The inner product of two slices of equal length.
     pub fn dot[simd: S](left: &[f64], right: &[f64]) -> f64 {
-        let ((left, left_tail), (right, right_tail)) = (left.as_chunks::<8>(), right.as_chunks::<8>());
+        let (left, left_tail) = left.as_chunks::<8>();
+        let (right, right_tail) = right.as_chunks::<8>();
         let mut total = Lanes::ZERO;
         for (&left, &right) in left.iter().zip(right) {
             total = total.plus(simd, Lanes(left).times(simd, Lanes(right)));
@@ -72,7 +80,8 @@ dispatch! {
         let (pairs, odd) = vector.as_chunks::<2>();
         for (column, sum) in tile.chunks_exact(vector.len()).zip(sums) {
             let (column_pairs, column_odd) = column.as_chunks::<2>();
-            let (mut first, mut second) = (Lanes::ZERO, Lanes::ZERO);
+            let mut first = Lanes::ZERO;
+            let mut second = Lanes::ZERO;
             for (left, right) in column_pairs.iter().zip(pairs) {
                 first = left[0].times_plus(simd, right[0], first);
                 second = left[1].times_plus(simd, right[1], second);
@@ -114,7 +123,8 @@ pub fn ln(x: f64) -> f64 {
     let exponent = f64::from_bits(ROUNDER.to_bits() + biased) - (ROUNDER + 1023.0);
     let m = f64::from_bits(x.to_bits().wrapping_sub(biased << 52).wrapping_add(1023 << 52));
     let s = (m - 1.0) / (m + 1.0);
-    let (s2, s4) = (s * s, (s * s) * (s * s));
+    let s2 = s * s;
+    let s4 = (s * s) * (s * s);
     let even = 2.0 / 3.0 + s4 * (2.0 / 7.0 + s4 * (2.0 / 11.0 + s4 * (2.0 / 15.0 + s4 * (2.0 / 19.0))));
     let odd = 2.0 / 5.0 + s4 * (2.0 / 9.0 + s4 * (2.0 / 13.0 + s4 * (2.0 / 17.0)));
     exponent * std::f64::consts::LN_2 + (2.0 * s + s * (s2 * even + s4 * odd))

@@ -2,7 +2,7 @@
 //! that makes each row sum to one.
 #![allow(unsafe_code, reason = "bounds are checked once a group, not once a row")]
 
-use super::ahead::prefetch;
+use super::ahead::{LINE, prefetch};
 use super::rows::{StridedRows, positions};
 use super::transpose::{Float, Transposer, widen_all};
 use super::{Ahead, Lanes, RowGroup, dispatch};
@@ -10,6 +10,8 @@ use pulp::Simd;
 
 /// How many cache lines are on their way while scattered rows are read.
 const LEAD_LINES: usize = 64;
+/// Values less than half a cache line apart are taken to share one.
+const SAME_LINE_BYTES: usize = 32;
 
 dispatch! {
     /// Writes all outputs of `groups` as a tile.
@@ -38,7 +40,8 @@ dispatch! {
         tile: &mut [[f32; 8]],
         ahead: Ahead,
     ) {
-        let (transposer, mut ahead) = (Transposer::<S>::new(), ahead);
+        let transposer = Transposer::<S>::new();
+        let mut ahead = ahead;
         for (g, group) in groups.iter().enumerate() {
             for_each_output(rows, transposer, group, &mut ahead, #[inline(always)] |output, lanes| {
                 tile[output * groups.len() + g] = std::array::from_fn(|lane| lanes.0[lane] as f32);
@@ -75,18 +78,23 @@ dispatch! {
     ) {
         // One output for each cache line that may hold any.
         let mut lines = outputs.to_vec();
-        lines.dedup_by(|next, kept| (*next - *kept) * size_of::<T>() < 32);
+        lines.dedup_by(|next, kept| (*next - *kept) * size_of::<T>() < SAME_LINE_BYTES);
         let lead = LEAD_LINES.div_ceil(Lanes::COUNT * (lines.len() + 1));
         let fetch = |group: &RowGroup| {
             for &row in group {
                 prefetch(scales.address(row, 0));
-                lines.iter().for_each(|&output| prefetch(rows.address(row, output)));
+                for &output in lines.iter() {
+                    prefetch(rows.address(row, output));
+                }
             }
         };
         groups.iter().take(lead).for_each(fetch);
         for (g, group) in groups.iter().enumerate() {
-            groups.get(g + lead).into_iter().for_each(fetch);
-            let (scale, own) = (scales.gather(group, 0), group.map(|row| rows.row(row as usize)));
+            if let Some(later) = groups.get(g + lead) {
+                fetch(later);
+            }
+            let scale = scales.gather(group, 0);
+            let own = group.map(|row| rows.row(row as usize));
             for (slot, &output) in outputs.iter().enumerate() {
                 tile[slot * groups.len() + g] = widen_all(own.map(|row| row[output])).times(simd, scale);
             }
@@ -105,7 +113,7 @@ dispatch! {
     ) {
         let (sums, tail) = sums[..rows.width].as_chunks_mut::<8>();
         let fours = chosen.as_chunks::<4>().0;
-        let lead = (16 * LEAD_LINES / size_of::<T>()).div_ceil(rows.width);
+        let lead = (LINE / 4 * LEAD_LINES / size_of::<T>()).div_ceil(rows.width);
         for (index, (chosen, factors)) in fours.iter().zip(factors.as_chunks::<4>().0).enumerate() {
             let later = fours[(index + lead).min(fours.len() - 1)];
             for row in later {

@@ -7,6 +7,19 @@ use clarabel::solver::{DefaultInfo, DefaultSettings, DefaultSolver, IPSolver, Su
 use mlr_core::{Error, Loss, Monitor, Problem, Result, Settings, Solution, Solver, Status};
 use std::sync::{Mutex, mpsc};
 
+/// With more entries for each class than this, the quadratic program's dense blocks favour faer.
+const LARGE_QUADRATIC: usize = 40;
+/// The same for cross-entropy, whose program has many small cones besides.
+const LARGE_ENTROPY: usize = 100;
+/// Our gap is of first order in the error, so the library aims at this share of our tolerance.
+const TOLERANCE_SHARE: f64 = 0.01;
+/// The library cannot meet a tighter tolerance in double precision.
+const TIGHTEST: f64 = 1e-14;
+/// With a looser one, its answer is too far from feasible to repair well.
+const LOOSEST: f64 = 1e-3;
+/// An interior-point method that converges takes tens of iterations.
+const MAX_ITERATIONS: u32 = 500;
+
 /// How Clarabel factors its linear systems.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Factorisation {
@@ -32,20 +45,20 @@ pub struct Clarabel {
 impl Clarabel {
     fn settings(self, problem: &Problem<'_>, tolerance: f64) -> DefaultSettings<f64> {
         let per_class = problem.feasible().entry_count() / problem.shape().classes();
-        let is_large = per_class > if problem.form().loss() == Some(Loss::Quadratic) { 40 } else { 100 };
+        let is_quadratic = problem.form().loss() == Some(Loss::Quadratic);
+        let is_large = per_class > if is_quadratic { LARGE_QUADRATIC } else { LARGE_ENTROPY };
         let method = match self.factorisation {
             Factorisation::Faer => "faer",
             Factorisation::Automatic if is_large => "faer",
             _ => "qdldl",
         };
-        // Our gap is of first order in the error, so the library must aim lower than we do.
-        let tolerance = (0.01 * tolerance).clamp(1e-14, 1e-3);
+        let tolerance = (TOLERANCE_SHARE * tolerance).clamp(TIGHTEST, LOOSEST);
         DefaultSettings {
             verbose: false,
             direct_solve_method: method.into(),
             // Threads inside the factorisation could change its rounding.
             max_threads: 1,
-            max_iter: 500,
+            max_iter: MAX_ITERATIONS,
             tol_gap_abs: tolerance,
             tol_gap_rel: tolerance,
             tol_feas: tolerance,
@@ -70,11 +83,16 @@ impl Solver for Clarabel {
         let mut solver = set_up(&mut program, self.settings(problem, settings.tolerance))?;
 
         // The library's callback cannot borrow, so it runs on a thread and asks this one.
-        let ((ask, questions), (answer, answers)) = (mpsc::channel(), mpsc::channel());
+        let (ask, questions) = mpsc::channel();
+        let (answer, answers) = mpsc::channel();
         let answers = Mutex::new(answers);
         solver.set_termination_callback(move |info: &DefaultInfo<f64>| {
-            ask.send((info.iterations as usize, info.cost_primal)).is_err()
-                || answers.lock().map_or(true, |answers| answers.recv().unwrap_or(true))
+            let ask_whether_to_stop = || {
+                ask.send((info.iterations as usize, info.cost_primal)).ok()?;
+                answers.lock().ok()?.recv().ok()
+            };
+            // With no answer, the asking side is gone.
+            ask_whether_to_stop().is_none_or(|must_stop| must_stop)
         });
         let mut ending = None;
         let outcome = std::thread::scope(|scope| {
@@ -82,6 +100,7 @@ impl Solver for Clarabel {
                 solver.solve();
                 solver.solution
             });
+            // Dropped here if the observer panics, so that the library's thread does not wait for ever.
             let answer = answer;
             for (iteration, value) in questions {
                 ending = monitor.report(iteration, program.offset + value, None, None);
@@ -106,7 +125,8 @@ fn failure(reason: impl ToString) -> Error {
 }
 
 fn set_up(program: &mut Program, settings: DefaultSettings<f64>) -> Result<DefaultSolver<f64>> {
-    let (variables, rows) = (program.linear.len(), program.bounds.len());
+    let variables = program.linear.len();
+    let rows = program.bounds.len();
     let take = |matrix: &mut Compressed, rows| {
         use std::mem::take;
         CscMatrix::new(
@@ -121,9 +141,10 @@ fn set_up(program: &mut Program, settings: DefaultSettings<f64>) -> Result<Defau
         SupportedConeT::ZeroConeT(program.equalities),
         SupportedConeT::NonnegativeConeT(program.non_negatives),
     ];
-    cones.resize(2 + variables - program.non_negatives, SupportedConeT::ExponentialConeT());
-    let (hessian, constraints) =
-        (take(&mut program.hessian, variables), take(&mut program.constraints, rows));
+    let logarithms = variables - program.non_negatives;
+    cones.resize(cones.len() + logarithms, SupportedConeT::ExponentialConeT());
+    let hessian = take(&mut program.hessian, variables);
+    let constraints = take(&mut program.constraints, rows);
     DefaultSolver::new(&hessian, &program.linear, &constraints, &program.bounds, &cones, settings)
         .map_err(failure)
 }

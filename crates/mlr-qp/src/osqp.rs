@@ -7,8 +7,18 @@ use osqp::CscMatrix;
 
 /// Iterations between two looks at the certificate, the limits and the observer.
 const SLICE: usize = 200;
+/// The default limit. A first-order method that has not converged by then hardly moves.
 const DEFAULT_ITERATIONS: usize = 50_000;
+/// The library's first tolerance, as a multiple of ours. Its polishing often gains the rest.
+const FIRST_ACCURACY: f64 = 1e3;
+/// The factor on its tolerance each time that it is met and ours is not.
+const TIGHTENING: f64 = 0.05;
+/// The library cannot meet a tighter tolerance in double precision.
 const TIGHTEST: f64 = 1e-13;
+/// With a looser one, its answer is too far from feasible to repair well.
+const LOOSEST: f64 = 1e-3;
+/// Iterations between two changes of the step size. By default the wall clock decides, and results vary.
+const STEP_SIZE_INTERVAL: u32 = 50;
 
 /// OSQP's operator splitting (Stellato, Banjac, Goulart, Bemporad and Boyd), for the quadratic cost.
 ///
@@ -34,13 +44,15 @@ impl Solver for Osqp {
         let limit = settings.max_iterations.unwrap_or(DEFAULT_ITERATIONS);
         let mut monitor = Monitor::start(problem, &Settings { max_iterations: Some(limit), ..*settings })?;
         let program = Program::new(problem);
-        let mut accuracy = (1e3 * settings.tolerance).clamp(TIGHTEST, 1e-3);
+        let mut accuracy = (FIRST_ACCURACY * settings.tolerance).clamp(TIGHTEST, LOOSEST);
         let mut solver = set_up(&program)?;
         let mut best = settings.warm_start.cloned().unwrap_or_else(|| Coefficients::zeros(problem.shape()));
         problem.feasible().repair(&mut best)?;
         solver.warm_start_x(&program.point(&best));
 
-        let (mut certificate, mut iterations, mut detail) = (problem.certify(&best)?, 0, "NotStarted");
+        let mut certificate = problem.certify(&best)?;
+        let mut iterations = 0;
+        let mut detail = "NotStarted";
         let ending = loop {
             if let Some(ending) =
                 monitor.report(iterations, certificate.objective, Some(certificate.gap), Some(&best))
@@ -58,7 +70,7 @@ impl Solver for Osqp {
             let x;
             (x, detail) = match &status {
                 osqp::Status::Solved(solution) => {
-                    accuracy *= 0.05;
+                    accuracy *= TIGHTENING;
                     (solution.x(), "Solved")
                 }
                 osqp::Status::SolvedInaccurate(solution) => (solution.x(), "SolvedInaccurate"),
@@ -72,7 +84,8 @@ impl Solver for Osqp {
             problem.feasible().repair(&mut v)?;
             let reached = problem.certify(&v)?;
             if reached.gap < certificate.gap {
-                (best, certificate) = (v, reached);
+                best = v;
+                certificate = reached;
             }
         };
         Ok(Solution {
@@ -99,10 +112,10 @@ fn set_up(program: &Program) -> Result<osqp::Problem> {
     }
     let mut lower = program.bounds.clone();
     lower[program.equalities..].fill(f64::NEG_INFINITY);
-    // Without a fixed interval, the step size adapts by the wall clock and results vary.
-    let settings = osqp::Settings::default().verbose(false).polish(true).adaptive_rho_interval(Some(50));
-    let (hessian, constraints) =
-        (view(&program.hessian, program.linear.len()), view(&program.constraints, lower.len()));
+    let settings =
+        osqp::Settings::default().verbose(false).polish(true).adaptive_rho_interval(Some(STEP_SIZE_INTERVAL));
+    let hessian = view(&program.hessian, program.linear.len());
+    let constraints = view(&program.constraints, lower.len());
     osqp::Problem::new(hessian, &program.linear, constraints, &lower, &program.bounds, &settings)
         .map_err(|error| failure(format!("{error}; use gp")))
 }

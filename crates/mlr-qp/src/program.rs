@@ -15,6 +15,10 @@ use std::collections::HashMap;
 
 /// The most non-zeros in a program. The libraries need about a hundred bytes for each.
 const MAX_NON_ZEROS: usize = 50_000_000;
+/// What a logarithm's cone and variable add to the factored matrix, in non-zeros.
+const CONE_NON_ZEROS: usize = 8;
+/// Each entry is in its column's equation and in its own bound.
+const CONSTRAINTS_PER_ENTRY: usize = 2;
 
 pub struct Program {
     /// The upper triangle of H.
@@ -40,16 +44,16 @@ pub fn check(solver: &str, problem: &Problem<'_>) -> Result<()> {
     let per_class = problem.feasible().entry_count().div_ceil(problem.shape().classes());
     let size = match problem.form() {
         Form::Quadratic(_) => per_class.saturating_mul(problem.feasible().entry_count()) / 2,
-        Form::CrossEntropy(cost) => cost.term_count().saturating_mul(per_class + 8),
+        Form::CrossEntropy(cost) => cost.term_count().saturating_mul(per_class + CONE_NON_ZEROS),
         Form::Other => return refuse("it needs the quadratic or the cross-entropy cost".into()),
     };
-    match size.saturating_add(2 * problem.feasible().entry_count()) {
+    match size.saturating_add(CONSTRAINTS_PER_ENTRY * problem.feasible().entry_count()) {
         ..=MAX_NON_ZEROS => Ok(()),
         size => refuse(format!("its matrices would hold {size} numbers, over the limit of {MAX_NON_ZEROS}")),
     }
 }
 
-struct Builder<'a> {
+struct ProgramBuilder<'a> {
     problem: &'a Problem<'a>,
     variables: Vec<(Entry, usize)>,
     hessian: Triplets,
@@ -60,7 +64,7 @@ struct Builder<'a> {
 
 impl Program {
     pub fn new(problem: &Problem<'_>) -> Self {
-        let mut builder = Builder::new(problem);
+        let mut builder = ProgramBuilder::new(problem);
         let non_negatives = builder.linear.len();
         builder.add_ct2();
         let equalities = builder.bounds.len();
@@ -72,39 +76,53 @@ impl Program {
             Form::CrossEntropy(cost) => builder.add_logarithms(cost),
             Form::Other => 0.0,
         };
-        let Builder { variables, hessian, linear, constraints, bounds, .. } = builder;
-        let (hessian, constraints) = (hessian.compress(linear.len()), constraints.compress(linear.len()));
+        let ProgramBuilder { variables, hessian, linear, constraints, bounds, .. } = builder;
+        let hessian = hessian.compress(linear.len());
+        let constraints = constraints.compress(linear.len());
         Self { hessian, linear, constraints, bounds, equalities, non_negatives, variables, offset }
     }
 
     /// The coefficients that a vector of variables stands for, not yet repaired.
     pub fn coefficients(&self, problem: &Problem<'_>, x: &[f64]) -> Coefficients {
         let mut v = Coefficients::zeros(problem.shape());
-        self.variables.iter().for_each(|&(entry, variable)| v[entry] = x[variable]);
+        for &(entry, variable) in self.variables.iter() {
+            v[entry] = x[variable];
+        }
         v
     }
 
     /// The variables of a feasible point.
     #[cfg(feature = "osqp")]
     pub fn point(&self, v: &Coefficients) -> Vec<f64> {
-        let (mut x, weights) = (vec![0.0; self.linear.len()], v.weights());
-        self.variables.iter().for_each(|&(entry, variable)| x[variable] = v[entry]);
+        let mut x = vec![0.0; self.linear.len()];
+        let weights = v.weights();
+        for &(entry, variable) in self.variables.iter() {
+            x[variable] = v[entry];
+        }
         x[self.non_negatives - weights.len()..self.non_negatives].copy_from_slice(&weights);
         x
     }
 }
 
-impl<'a> Builder<'a> {
+impl<'a> ProgramBuilder<'a> {
     fn new(problem: &'a Problem<'a>) -> Self {
         let feasible = problem.feasible();
         let is_free = |entry: Entry| !feasible.is_pinned(entry.classifier, entry.output);
-        let (free, mut next) = (feasible.entries().filter(|&entry| is_free(entry)).count(), 0..);
-        let variable = |entry: Entry| {
-            (entry, is_free(entry).then(|| next.next()).flatten().unwrap_or(free + entry.classifier))
-        };
-        let variables: Vec<_> = feasible.entries().map(variable).collect();
+        let free = feasible.entries().filter(|&entry| is_free(entry)).count();
+        let mut variables = Vec::new();
+        let mut next_free = 0;
+        for entry in feasible.entries() {
+            if is_free(entry) {
+                variables.push((entry, next_free));
+                next_free += 1;
+            } else {
+                variables.push((entry, free + entry.classifier));
+            }
+        }
         let mut linear = vec![0.0; free + problem.shape().classifiers()];
-        variables.iter().for_each(|&(entry, variable)| linear[variable] += problem.penalty(entry));
+        for &(entry, variable) in variables.iter() {
+            linear[variable] += problem.penalty(entry);
+        }
         Self {
             problem,
             variables,
@@ -116,9 +134,9 @@ impl<'a> Builder<'a> {
     }
 
     fn add_row(&mut self, terms: impl IntoIterator<Item = (usize, f64)>, bound: f64) {
-        terms
-            .into_iter()
-            .for_each(|(variable, value)| self.constraints.add(self.bounds.len(), variable, value));
+        for (variable, value) in terms {
+            self.constraints.add(self.bounds.len(), variable, value);
+        }
         self.bounds.push(bound);
     }
 
@@ -149,7 +167,9 @@ impl<'a> Builder<'a> {
     }
 
     fn add_quadratic(&mut self, cost: &Quadratic<'_>) -> f64 {
-        self.variables.iter().for_each(|&(entry, variable)| self.linear[variable] -= cost.linear()[entry]);
+        for &(entry, variable) in self.variables.iter() {
+            self.linear[variable] -= cost.linear()[entry];
+        }
         let entries: Vec<Entry> = self.variables.iter().map(|&(entry, _)| entry).collect();
         for ((first, curvatures), &(_, right)) in cost.hessian(&entries).columns().zip(&self.variables) {
             for (&curvature, &(_, left)) in curvatures.iter().zip(&self.variables[first..]) {
@@ -163,8 +183,10 @@ impl<'a> Builder<'a> {
 
     /// Each distinct term gets a variable t and the cone `exp(t) ≤ output`. Hard votes repeat a lot.
     fn add_logarithms(&mut self, cost: &CrossEntropy<'_>) -> f64 {
-        let (by_class, mut features) = (self.by_class(), vec![0.0; self.problem.shape().columns()]);
-        let (mut known, mut offset) = (HashMap::new(), 0.0);
+        let by_class = self.by_class();
+        let mut features = vec![0.0; self.problem.shape().columns()];
+        let mut known = HashMap::new();
+        let mut offset = 0.0;
         cost.for_each_term(|sample, class, weight| {
             cost.predictions().features(sample, &mut features);
             let inputs = by_class[class].iter().map(|&(column, variable)| (variable, features[column]));
@@ -179,6 +201,7 @@ impl<'a> Builder<'a> {
             let bound = *known.entry(key).or_insert(next);
             if bound == next {
                 self.linear.push(0.0);
+                // The cone holds (t, 1, output).
                 self.add_row([(bound, -1.0)], 0.0);
                 self.add_row([], 1.0);
                 self.add_row(inputs, 0.0);

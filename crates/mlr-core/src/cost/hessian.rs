@@ -5,6 +5,13 @@ use crate::Entry;
 use mlr_kernels::{Lanes, add_block_products, memory, parallel};
 use std::ops::Range;
 
+/// The most stripes in a product. It is short and bound by memory, so more gain nothing.
+const PRODUCT_STRIPES: usize = 8;
+/// Selecting a value into fresh memory takes about as long as reading this many.
+const SELECT_WORK: usize = 8;
+/// Filling in a value, from another matrix or from parts, takes about as long as reading this many.
+pub(super) const FILL_WORK: usize = 4;
+
 /// A symmetric matrix with dense square blocks on its diagonal. Both triangles are stored.
 #[derive(Clone, Debug)]
 pub struct BlockDiagonal {
@@ -19,7 +26,8 @@ pub struct BlockDiagonal {
 impl BlockDiagonal {
     /// Zero blocks of the given sizes.
     pub fn zeros(sizes: impl IntoIterator<Item = usize>) -> Self {
-        let (mut starts, mut offsets) = (vec![0], vec![0]);
+        let mut starts = vec![0];
+        let mut offsets = vec![0];
         for (block, size) in sizes.into_iter().enumerate() {
             starts.push(starts[block] + size);
             offsets.push(offsets[block] + size * size);
@@ -75,7 +83,7 @@ impl BlockDiagonal {
     /// `product += self × x`.
     pub fn add_product(&self, x: &[f64], product: &mut [f64]) {
         let work = self.stored();
-        let stripes = parallel::stripes(self.starts.len() - 1, work, 8);
+        let stripes = parallel::stripes(self.starts.len() - 1, work, PRODUCT_STRIPES);
         let products = parallel::split_mut(
             product,
             stripes.iter().map(|blocks| self.starts[blocks.end] - self.starts[blocks.start]),
@@ -95,7 +103,8 @@ impl BlockDiagonal {
 
     /// [`select`](Self::select) in place. Only the blocks that lose a row are touched.
     pub fn retain(&mut self, chosen: &[usize]) {
-        let (parts, work) = (self.share(chosen), self.stored());
+        let parts = self.share(chosen);
+        let work = self.stored();
         let shrinking = self.blocks_mut().zip(&parts).filter(|((rows, _), part)| part.len() < rows.len());
         parallel::map(shrinking.collect(), work, |((rows, block), part)| {
             for (at, column) in part.iter().enumerate() {
@@ -114,20 +123,19 @@ impl BlockDiagonal {
     pub fn select(&self, chosen: &[usize]) -> Self {
         let parts = self.share(chosen);
         let mut selected = Self::zeros(parts.iter().map(|part| part.len()));
-        let work = 8 * selected.stored();
-        parallel::map(
-            self.blocks().zip(selected.blocks_mut()).zip(parts).collect(),
-            work,
-            |(((rows, from), (_, to)), part)| {
-                if part.len() == rows.len() {
-                    return to.copy_from_slice(from);
+        let work = SELECT_WORK * selected.stored();
+        let blocks = self.blocks().zip(selected.blocks_mut()).zip(parts).collect();
+        parallel::map(blocks, work, |(((rows, from), (_, to)), part)| {
+            if part.len() == rows.len() {
+                return to.copy_from_slice(from);
+            }
+            for (to, column) in to.chunks_mut(part.len().max(1)).zip(part) {
+                let from = &from[(column - rows.start) * rows.len()..];
+                for (to, row) in to.iter_mut().zip(part) {
+                    *to = from[row - rows.start];
                 }
-                for (to, column) in to.chunks_mut(part.len().max(1)).zip(part) {
-                    let from = &from[(column - rows.start) * rows.len()..];
-                    to.iter_mut().zip(part).for_each(|(to, row)| *to = from[row - rows.start]);
-                }
-            },
-        );
+            }
+        });
         selected
     }
 }

@@ -1,5 +1,6 @@
 //! The convex cost J of the paper's Problem 1.
 
+mod counting_sort;
 mod entropy;
 mod hessian;
 mod pointwise;

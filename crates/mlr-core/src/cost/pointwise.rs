@@ -4,6 +4,9 @@ use super::Cost;
 use crate::{Coefficients, Dataset, Result, Target};
 use mlr_kernels::{add, axpy, dot, parallel};
 
+/// The most stripes of samples. Each holds a whole gradient.
+const MAX_STRIPES: usize = 8;
+
 /// The weighted mean over the samples of any loss that is convex in the output g(x).
 pub struct PointwiseCost<'a, L> {
     data: &'a Dataset<'a>,
@@ -31,16 +34,22 @@ where
     }
 
     fn evaluate(&self, v: &Coefficients, gradient: &mut Coefficients) -> f64 {
-        let (shape, total) = (v.shape(), self.data.totals().sum);
+        let shape = v.shape();
+        let total = self.data.totals().sum;
         let work = self.data.samples() * shape.coefficients();
-        let parts = parallel::map(parallel::stripes(self.data.samples(), work, 8), work, |samples| {
-            let (mut value, mut gradient) = (0.0, Coefficients::zeros(shape));
+        let stripes = parallel::stripes(self.data.samples(), work, MAX_STRIPES);
+        let parts = parallel::map(stripes, work, |samples| {
+            let mut value = 0.0;
+            let mut gradient = Coefficients::zeros(shape);
             let mut features = vec![0.0; shape.columns()];
-            let (mut outputs, mut slopes) = (vec![0.0; shape.classes()], vec![0.0; shape.classes()]);
+            let mut outputs = vec![0.0; shape.classes()];
+            let mut slopes = vec![0.0; shape.classes()];
             for sample in samples.filter(|&sample| self.data.weight(sample) > 0.0) {
                 let share = self.data.weight(sample) / total;
                 self.data.predictions().features(sample, &mut features);
-                outputs.iter_mut().zip(v.rows()).for_each(|(output, row)| *output = dot(row, &features));
+                for (output, row) in outputs.iter_mut().zip(v.rows()) {
+                    *output = dot(row, &features);
+                }
                 slopes.fill(0.0);
                 value += share * (self.loss)(&outputs, self.data.target(sample), &mut slopes);
                 for (row, slope) in gradient.rows_mut().zip(&slopes).filter(|(_, slope)| **slope != 0.0) {
@@ -50,7 +59,9 @@ where
             (value, gradient)
         });
         gradient.as_mut_slice().fill(0.0);
-        parts.iter().for_each(|(_, part)| add(gradient.as_mut_slice(), part.as_slice()));
+        for (_, part) in parts.iter() {
+            add(gradient.as_mut_slice(), part.as_slice());
+        }
         parts.iter().map(|(value, _)| value).sum()
     }
 }

@@ -4,6 +4,9 @@ use crate::{Coefficients, Entry, Predictions};
 use mlr_kernels::{Ahead, Lanes, RowGroup};
 use std::ops::Range;
 
+/// Reading one value of a few chosen columns takes about as long as this many in order.
+pub const SCATTERED_READ: usize = 4;
+
 #[derive(Default)]
 pub struct Selection {
     /// Sorted.
@@ -12,11 +15,12 @@ pub struct Selection {
     pub spans: Vec<Range<usize>>,
     /// The classifiers that have an entry, in order.
     pub classifiers: Vec<usize>,
+    /// Each entry's output, as the kernels take them.
     outputs: Vec<usize>,
 }
 
 /// The columns that one class's entries multiply, on some rows, and the tile that they go to.
-pub struct Request<'a> {
+pub struct TileRequest<'a> {
     pub span: Range<usize>,
     pub rows: &'a [RowGroup],
     pub tile: &'a mut [Lanes],
@@ -42,12 +46,13 @@ impl Selection {
     pub fn load(
         &self,
         predictions: &Predictions<'_>,
-        requests: &mut [Request<'_>],
+        requests: &mut [TileRequest<'_>],
         ahead: impl Fn(usize) -> Ahead,
     ) {
         for (position, &classifier) in self.classifiers.iter().enumerate() {
-            let (block, mut ahead) = (&predictions.blocks()[classifier], ahead(position));
-            for Request { span, rows, tile } in requests.iter_mut() {
+            let block = &predictions.blocks()[classifier];
+            let mut ahead = ahead(position);
+            for TileRequest { span, rows, tile } in requests.iter_mut() {
                 let own =
                     self.entries[span.clone()].iter().take_while(|entry| entry.classifier == classifier);
                 let outputs = &self.outputs[span.start..][..own.count()];
@@ -61,12 +66,12 @@ impl Selection {
 }
 
 /// The non-zeros of a point.
-pub struct Sparse {
+pub struct SparsePoint {
     pub support: Selection,
     pub values: Vec<f64>,
 }
 
-impl Sparse {
+impl SparsePoint {
     pub fn new(v: &Coefficients) -> Self {
         let (entries, values) = v.non_zeros().into_iter().unzip();
         Self { support: Selection::new(entries, v.shape().classes()), values }

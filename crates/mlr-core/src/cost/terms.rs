@@ -2,17 +2,29 @@
 //!
 //! A term touches only its own class's row of v, so a run of one class is a small dense problem.
 
-use super::selection::{Request, Selection};
+use super::counting_sort::CountingSort;
+use super::selection::{Selection, TileRequest};
 use crate::{Coefficients, Dataset, Predictions};
 use mlr_kernels::rows::NARROW;
 use mlr_kernels::{Ahead, Lanes, RowGroup, flat, flat_mut, grown, memory, parallel, tile_groups};
 use std::ops::Range;
+
+/// A chunk of narrow rows holds this many eighths of a full run for each class. The last eighth is
+/// room for chance, so that most classes get one run.
+const CHUNK_EIGHTHS: usize = 7;
+/// Sorting a sample takes about as long as reading this many values.
+const SORT_WORK: usize = 4;
+/// The most stripes in the sort. It is bound by memory, so more gain nothing.
+const SORT_STRIPES: usize = 16;
+/// The stretch of a chunk whose rows are too far apart to be fetched as one.
+const SCATTERED: Range<usize> = 0..0;
 
 /// Terms of one class that make one tile.
 #[derive(Clone, Debug)]
 pub struct ClassRun {
     pub class: usize,
     pub groups: Range<usize>,
+    /// The number of terms, without padding.
     pub count: usize,
 }
 
@@ -36,57 +48,36 @@ pub struct Terms {
 impl Terms {
     /// Keeps the terms for which `keep(sample, class)` holds.
     pub fn new(data: &Dataset<'_>, keep: impl Fn(usize, usize) -> bool + Sync) -> Self {
-        let (classes, samples) = (data.shape().classes(), data.samples());
+        let classes = data.shape().classes();
+        let samples = data.samples();
+        // A tile holds only the working columns, here taken to be half of all.
         let height = tile_groups(data.shape().columns() / 2);
-        // Narrow rows share cache lines with other classes' rows, so they are sorted only locally,
-        // in chunks that give most classes one run.
-        let length = if classes <= NARROW { 7 * height * classes } else { samples.max(1) };
-        let stretch = |chunk: usize| chunk * length..samples.min((chunk + 1) * length);
-        let (work, is_weighted) = (4 * samples, data.weights().is_some() || data.labels().is_none());
-        let stripes = parallel::stripes(samples.div_ceil(length), work, 16);
+        // Narrow rows share cache lines with other classes' rows, so they are sorted only locally.
+        let chunk_samples = if classes <= NARROW { CHUNK_EIGHTHS * height * classes } else { samples.max(1) };
+        let sort = CountingSort { data, keep, chunk_samples };
+        let work = SORT_WORK * samples;
+        let stripes = parallel::stripes(samples.div_ceil(chunk_samples), work, SORT_STRIPES);
+        let counts = parallel::map(stripes.clone(), work, |chunks| sort.count(chunks));
 
-        // A counting sort of each chunk's terms by class.
-        let counts = parallel::map(stripes.clone(), work, |chunks| {
-            let mut counts = vec![0; chunks.len() * classes];
-            for (chunk, counts) in chunks.zip(counts.chunks_mut(classes)) {
-                for_each_term(data, stretch(chunk), &keep, |_, class, _| counts[class] += 1);
-            }
-            counts
-        });
-        let (mut terms, mut sizes) = (Self::empty(classes), Vec::new());
+        let mut terms = Self::empty(classes);
+        let mut stripe_groups = Vec::new();
         for (chunks, counts) in stripes.iter().zip(&counts) {
             for (chunk, counts) in chunks.clone().zip(counts.chunks(classes)) {
-                terms.add_chunk(counts, height, stretch(chunk));
+                terms.add_chunk(counts, height, sort.samples_of(chunk));
             }
-            sizes.push(counts.iter().map(|count| count.div_ceil(Lanes::COUNT)).sum());
+            stripe_groups.push(counts.iter().map(|count| count.div_ceil(Lanes::COUNT)).sum());
         }
-        terms.rows = memory::lazy_zeros(sizes.iter().sum());
-        grown(&mut terms.weights, if is_weighted { terms.rows.len() } else { 0 });
-        let rows = parallel::split_mut(&mut terms.rows, sizes.iter().copied());
-        let parts = rows.into_iter().zip(parallel::split_mut(&mut terms.weights, sizes));
-        let parts = stripes.into_iter().zip(counts).zip(parts).collect();
+        terms.rows = memory::lazy_zeros(stripe_groups.iter().sum());
+        let is_weighted = data.weights().is_some() || data.labels().is_none();
+        if is_weighted {
+            grown(&mut terms.weights, terms.rows.len());
+        }
+
+        let rows = parallel::split_mut(&mut terms.rows, stripe_groups.iter().copied());
+        let weights = parallel::split_mut(&mut terms.weights, stripe_groups);
+        let parts = stripes.into_iter().zip(counts).zip(rows.into_iter().zip(weights)).collect();
         parallel::map(parts, work, |((chunks, counts), (rows, weights))| {
-            let (rows, weights, mut end) = (rows.as_flattened_mut(), flat_mut(weights), 0);
-            let mut next = Vec::new();
-            for (chunk, counts) in chunks.zip(counts.chunks(classes)) {
-                next.clear();
-                for count in counts {
-                    next.push(end);
-                    end += count.next_multiple_of(Lanes::COUNT);
-                }
-                for_each_term(data, stretch(chunk), &keep, |sample, class, weight| {
-                    rows[next[class]] = sample as u32;
-                    if is_weighted {
-                        weights[next[class]] = weight;
-                    }
-                    next[class] += 1;
-                });
-                // Padding repeats a real term, so that its logarithm exists whenever the cost does.
-                for &last in next.iter().filter(|last| !last.is_multiple_of(Lanes::COUNT)) {
-                    let row = rows[last - 1];
-                    rows[last..last.next_multiple_of(Lanes::COUNT)].fill(row);
-                }
-            }
+            sort.place(chunks, &counts, rows.as_flattened_mut(), flat_mut(weights));
         });
         terms
     }
@@ -114,8 +105,9 @@ impl Terms {
         if self.classes <= NARROW {
             self.chunks.push(Chunk { runs: first_run..self.runs.len(), rows });
         } else {
-            self.chunks
-                .extend((first_run..self.runs.len()).map(|run| Chunk { runs: run..run + 1, rows: 0..0 }));
+            self.chunks.extend(
+                (first_run..self.runs.len()).map(|run| Chunk { runs: run..run + 1, rows: SCATTERED }),
+            );
         }
     }
 
@@ -123,7 +115,8 @@ impl Terms {
     pub fn thinned(&self, factor: usize) -> Self {
         let mut thin = Self::empty(self.classes);
         let height = self.runs.iter().map(|run| run.groups.len()).max().unwrap_or(1);
-        let mut counters = vec![0; self.classes];
+        let mut counters = vec![0usize; self.classes];
+        // As many chunks merge as it takes to fill the runs again.
         let merged = if self.classes <= NARROW { factor } else { self.chunks.len().max(1) };
         for first in (0..self.chunks.len()).step_by(merged) {
             let mut by_class = vec![Vec::new(); self.classes];
@@ -131,12 +124,12 @@ impl Terms {
                 // Only whole groups are taken, so that padding stays at the end of a run.
                 let whole = run.groups.start..run.groups.start + run.count / Lanes::COUNT;
                 let seen = &mut counters[run.class];
-                by_class[run.class]
-                    .extend(whole.clone().skip((factor - *seen % factor) % factor).step_by(factor));
+                let skipped = seen.next_multiple_of(factor) - *seen;
+                by_class[run.class].extend(whole.clone().skip(skipped).step_by(factor));
                 *seen += whole.len();
             }
             let counts: Vec<usize> = by_class.iter().map(|groups| groups.len() * Lanes::COUNT).collect();
-            thin.add_chunk(&counts, height, 0..0);
+            thin.add_chunk(&counts, height, SCATTERED);
             thin.rows.extend(by_class.iter().flatten().map(|&group| self.rows[group]));
             thin.weights.extend(by_class.iter().flatten().filter_map(|&group| self.weights.get(group)));
         }
@@ -207,8 +200,13 @@ impl Terms {
         then: Ahead,
     ) {
         let request = |run: &ClassRun| {
-            let (span, rows) = (selection.spans[run.class].clone(), self.rows(run));
-            Request { tile: tiles.split_off_mut(..span.len() * rows.len()).unwrap_or_default(), span, rows }
+            let span = selection.spans[run.class].clone();
+            let rows = self.rows(run);
+            TileRequest {
+                tile: tiles.split_off_mut(..span.len() * rows.len()).unwrap_or_default(),
+                span,
+                rows,
+            }
         };
         let mut requests: Vec<_> = self.runs_of(chunk..chunk + 1).iter().map(request).collect();
         selection.load(predictions, &mut requests, |position| {
@@ -229,10 +227,12 @@ impl Terms {
         let shape = predictions.shape();
         let work = self.padded_count() * shape.columns();
         let mut rows: Vec<&mut [f64]> = sums.rows_mut().collect();
-        let stripes = parallel::stripes(shape.classes(), work, 64);
+        let stripes = parallel::stripes(shape.classes(), work, parallel::MAX_STRIPES);
         let rows = parallel::split_mut(&mut rows, stripes.iter().map(Range::len));
         let totals = parallel::map(stripes.into_iter().zip(rows).collect(), work, |(classes, sums)| {
-            let (mut workspace, mut lanes, mut total) = (W::default(), Vec::new(), 0.0);
+            let mut workspace = W::default();
+            let mut lanes = Vec::new();
+            let mut total = 0.0;
             let first = self.runs.partition_point(|run| run.class < classes.start);
             for (position, run) in
                 (first..).zip(&self.runs[first..]).take_while(|(_, run)| run.class < classes.end)
@@ -247,26 +247,5 @@ impl Terms {
             total
         });
         totals.iter().sum()
-    }
-}
-
-#[inline(always)]
-fn for_each_term(
-    data: &Dataset<'_>,
-    samples: Range<usize>,
-    keep: impl Fn(usize, usize) -> bool,
-    mut visit: impl FnMut(usize, usize, f64),
-) {
-    if let (Some(labels), None) = (data.labels(), data.weights()) {
-        let labelled = samples.clone().zip(labels[samples].iter().map(|&label| label as usize));
-        return labelled.filter(|&(i, class)| keep(i, class)).for_each(|(i, class)| visit(i, class, 1.0));
-    }
-    for sample in samples {
-        data.target(sample).for_each(|class, share| {
-            let weight = share * data.weight(sample);
-            if weight > 0.0 && keep(sample, class) {
-                visit(sample, class, weight);
-            }
-        });
     }
 }

@@ -7,6 +7,9 @@ use mlr_kernels::{Ahead, Lanes, RowGroup, memory, narrow, wide};
 use std::borrow::Cow;
 use std::ops::Range;
 
+/// About how many values one task checks: enough to outweigh its start, and few enough to share.
+const CHECKED_VALUES: usize = 1 << 18;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Block<'a> {
     values: Values<'a>,
@@ -23,7 +26,7 @@ pub(crate) enum Fault {
 }
 
 /// Consecutive rows that one thread checks.
-pub(crate) struct Span<'a> {
+pub(crate) struct UncheckedRows<'a> {
     block: Block<'a>,
     rows: Range<usize>,
     scales: &'a mut [f64],
@@ -34,20 +37,22 @@ impl<'a> Block<'a> {
         Self { values, classes, stride, scales: Cow::Borrowed(&[]) }
     }
 
-    /// Splits the work of checking. The block is ready for use once every span has passed.
-    pub fn spans(&mut self, samples: usize) -> Vec<Span<'_>> {
-        let height = ((1 << 18) / self.classes).max(1).next_multiple_of(Lanes::COUNT);
+    /// Splits the work of checking. The block is ready for use once every part has passed.
+    pub fn unchecked_parts(&mut self, samples: usize) -> Vec<UncheckedRows<'_>> {
+        let height = (CHECKED_VALUES / self.classes).max(1).next_multiple_of(Lanes::COUNT);
         if self.classes > NARROW {
             self.scales = Cow::Owned(memory::lazy_zeros(samples));
         }
-        let (values, classes, stride) = (&self.values, self.classes, self.stride);
+        let values = &self.values;
+        let classes = self.classes;
+        let stride = self.stride;
         let mut scales = self.scales.to_mut().chunks_mut(height);
-        let span = |start: usize| Span {
+        let part = |start: usize| UncheckedRows {
             block: Block::new(either!(values, values => values[..].into()), classes, stride),
             rows: start..samples.min(start + height),
             scales: scales.next().unwrap_or_default(),
         };
-        (0..samples).step_by(height).map(span).collect()
+        (0..samples).step_by(height).map(part).collect()
     }
 
     pub fn view(&self, rows: Range<usize>) -> Block<'_> {
@@ -113,12 +118,14 @@ impl<'a> Block<'a> {
     /// Writes `rows` in half the memory of a tile, and the factor that rescales each. Only a wide
     /// block of single precision can, and the result says whether this is one.
     pub fn load_single(&self, rows: &[RowGroup], tile: &mut [[f32; 8]], scales: &mut [Lanes]) -> bool {
-        let (Values::F32(values), false) = (&self.values, self.scales.is_empty()) else { return false };
+        let Values::F32(values) = &self.values else { return false };
+        if self.scales.is_empty() {
+            return false;
+        }
         wide::load_single(self.rows(values), rows, tile, self.following(rows));
-        scales
-            .iter_mut()
-            .zip(rows)
-            .for_each(|(scales, group)| scales.0 = group.map(|row| self.scales[row as usize]));
+        for (scales, group) in scales.iter_mut().zip(rows) {
+            scales.0 = group.map(|row| self.scales[row as usize]);
+        }
         true
     }
 
@@ -158,7 +165,7 @@ impl<'a> Block<'a> {
     }
 }
 
-impl Span<'_> {
+impl UncheckedRows<'_> {
     pub fn check(self) -> Option<Fault> {
         let Self { block, mut rows, scales } = self;
         if either!(&block.values, values => check(block.rows(values), rows.clone(), scales)) {

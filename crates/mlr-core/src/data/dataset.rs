@@ -6,18 +6,27 @@ use mlr_kernels::{Lanes, RowGroup, column_dots, dot, flat_mut, group_range, memo
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
+/// The largest weight. The sum of all the squares is then far from overflow.
+const MAX_WEIGHT: f64 = 1e100;
+/// The least sum of squared weights, so that nothing that is divided by it overflows.
+const LEAST_SQUARES: f64 = 1e-200;
+/// The position of a label that names no class. It is above every class's.
+const NO_CLASS: u32 = u32::MAX;
+/// The labels that one task converts: one huge page of positions.
+const CONVERTED_LABELS: usize = 1 << 19;
+
 /// Predictions with a target and a weight for each sample.
 ///
 /// An integer weight equals repeating the row, and zero equals deleting it.
 #[derive(Clone, Debug)]
 pub struct Dataset<'a> {
     predictions: Predictions<'a>,
-    targets: Targets<'a>,
+    targets: TargetTable<'a>,
     weights: Option<Cow<'a, [f64]>>,
 }
 
 #[derive(Clone, Debug)]
-enum Targets<'a> {
+enum TargetTable<'a> {
     Labels(Cow<'a, [u32]>),
     Soft(Cow<'a, [f64]>),
 }
@@ -38,7 +47,9 @@ impl Target<'_> {
         match self {
             Self::Label(class) => visit(class, 1.0),
             Self::Soft(row) => {
-                row.iter().enumerate().filter(|(_, p)| **p > 0.0).for_each(|(class, &p)| visit(class, p));
+                for (class, &p) in row.iter().enumerate().filter(|(_, p)| **p > 0.0) {
+                    visit(class, p);
+                }
             }
         }
     }
@@ -85,7 +96,7 @@ impl WeightTotals {
 
     /// Fails if there is no weight to fit on.
     pub fn check(self) -> Result<()> {
-        if self.squares >= 1e-200 { Ok(()) } else { Err(Error::NoWeight) }
+        if self.squares >= LEAST_SQUARES { Ok(()) } else { Err(Error::NoWeight) }
     }
 }
 
@@ -96,12 +107,11 @@ impl<'a> Dataset<'a> {
         L: Copy + TryInto<u32> + ToString + Sync,
     {
         let mut positions = memory::lazy_zeros(labels.len());
-        let parts = positions.chunks_mut(1 << 19).zip(labels.chunks(1 << 19)).collect();
+        let parts = positions.chunks_mut(CONVERTED_LABELS).zip(labels.chunks(CONVERTED_LABELS)).collect();
         parallel::map(parts, labels.len(), |(positions, labels): (&mut [u32], _)| {
-            positions
-                .iter_mut()
-                .zip(labels)
-                .for_each(|(slot, &label)| *slot = label.try_into().unwrap_or(u32::MAX));
+            for (slot, &label) in positions.iter_mut().zip(labels) {
+                *slot = label.try_into().unwrap_or(NO_CLASS);
+            }
         });
         Self::from_positions(predictions, positions, |row| labels[row].to_string())
     }
@@ -109,7 +119,7 @@ impl<'a> Dataset<'a> {
     /// Labels are class names, matched as [`NameIndex::find`](crate::NameIndex::find) does.
     pub fn with_named_labels(predictions: Predictions<'a>, labels: &[impl AsRef<str>]) -> Result<Self> {
         let index = predictions.layout().classes().index();
-        let position = |label: &str| index.find(label).map_or(u32::MAX, |class| class as u32);
+        let position = |label: &str| index.find(label).map_or(NO_CLASS, |class| class as u32);
         let positions = labels.iter().map(|label| position(label.as_ref())).collect();
         Self::from_positions(predictions, positions, |row| labels[row].as_ref().to_owned())
     }
@@ -128,7 +138,7 @@ impl<'a> Dataset<'a> {
         {
             return Err(Error::UnknownLabel { row, label: spell(row), classes });
         }
-        Ok(Self { predictions, targets: Targets::Labels(labels.into()), weights: None })
+        Ok(Self { predictions, targets: TargetTable::Labels(labels.into()), weights: None })
     }
 
     /// Targets are a row-major N×Q table of probabilities, checked and rescaled like predictions.
@@ -144,14 +154,14 @@ impl<'a> Dataset<'a> {
             }
             rescaled.extend(target.iter().map(|value| value / sum));
         }
-        Ok(Self { predictions, targets: Targets::Soft(rescaled.into()), weights: None })
+        Ok(Self { predictions, targets: TargetTable::Soft(rescaled.into()), weights: None })
     }
 
     /// Sets a weight for each sample.
     pub fn weighted(mut self, weights: impl Into<Cow<'a, [f64]>>) -> Result<Self> {
         let weights = weights.into();
         Error::check_length("weights", self.samples(), weights.len())?;
-        if let Some(row) = weights.iter().position(|weight| !(0.0..=1e100).contains(weight)) {
+        if let Some(row) = weights.iter().position(|weight| !(0.0..=MAX_WEIGHT).contains(weight)) {
             return Err(Error::BadWeight { row, value: weights[row] });
         }
         self.weights = Some(weights);
@@ -186,8 +196,8 @@ impl<'a> Dataset<'a> {
     #[inline(always)]
     pub fn target(&self, sample: usize) -> Target<'_> {
         match &self.targets {
-            Targets::Labels(labels) => Target::Label(labels[sample] as usize),
-            Targets::Soft(table) => {
+            TargetTable::Labels(labels) => Target::Label(labels[sample] as usize),
+            TargetTable::Soft(table) => {
                 let classes = self.shape().classes();
                 Target::Soft(&table[sample * classes..][..classes])
             }
@@ -196,22 +206,23 @@ impl<'a> Dataset<'a> {
 
     /// Writes the targets of `groups` as a tile of Q columns.
     pub(crate) fn load_targets(&self, groups: &[RowGroup], tile: &mut [Lanes]) {
-        let (rows, tile) = (groups.as_flattened(), flat_mut(tile));
+        let rows = groups.as_flattened();
+        let tile = flat_mut(tile);
         tile.fill(0.0);
-        let places_and_rows = rows.iter().map(|&row| row as usize).enumerate();
-        match self.labels() {
-            Some(labels) => {
-                places_and_rows.for_each(|(at, row)| tile[labels[row] as usize * rows.len() + at] = 1.0)
+        if let Some(labels) = self.labels() {
+            for (at, &row) in rows.iter().enumerate() {
+                tile[labels[row as usize] as usize * rows.len() + at] = 1.0;
             }
-            None => places_and_rows.for_each(|(at, row)| {
-                self.target(row).for_each(|class, share| tile[class * rows.len() + at] = share)
-            }),
+            return;
+        }
+        for (at, &row) in rows.iter().enumerate() {
+            self.target(row as usize).for_each(|class, share| tile[class * rows.len() + at] = share);
         }
     }
 
     /// `Σ w ‖y‖²`.
     pub(crate) fn target_squares(&self) -> f64 {
-        let Targets::Soft(table) = &self.targets else { return self.totals().sum };
+        let TargetTable::Soft(table) = &self.targets else { return self.totals().sum };
         let rows = table.chunks(self.shape().classes()).enumerate();
         rows.map(|(sample, row)| self.weight(sample) * dot(row, row)).sum()
     }
@@ -219,8 +230,8 @@ impl<'a> Dataset<'a> {
     /// The class positions, unless the targets are soft.
     pub fn labels(&self) -> Option<&[u32]> {
         match &self.targets {
-            Targets::Labels(labels) => Some(labels),
-            Targets::Soft(_) => None,
+            TargetTable::Labels(labels) => Some(labels),
+            TargetTable::Soft(_) => None,
         }
     }
 
@@ -257,8 +268,11 @@ impl<'a> Dataset<'a> {
     /// One classifier's weighted mean output.
     pub fn mean_output(&self, classifier: usize) -> Vec<f64> {
         let classes = self.shape().classes();
-        let (mut sums, height) = (vec![0.0; classes], tile_groups(classes) * Lanes::COUNT);
-        let (mut groups, mut tile, mut weights) = (Vec::new(), Vec::new(), Vec::new());
+        let mut sums = vec![0.0; classes];
+        let height = tile_groups(classes) * Lanes::COUNT;
+        let mut groups = Vec::new();
+        let mut tile = Vec::new();
+        let mut weights = Vec::new();
         for start in (0..self.samples()).step_by(height) {
             let rows = start..self.samples().min(start + height);
             group_range(rows.clone(), &mut groups);
@@ -266,7 +280,9 @@ impl<'a> Dataset<'a> {
             self.predictions.load(classifier, &groups, &mut tile);
             weights.clear();
             weights.resize(groups.len(), Lanes::ZERO);
-            flat_mut(&mut weights).iter_mut().zip(rows).for_each(|(weight, row)| *weight = self.weight(row));
+            for (weight, row) in flat_mut(&mut weights).iter_mut().zip(rows) {
+                *weight = self.weight(row);
+            }
             column_dots(&tile, &weights, &mut sums);
         }
         let total: f64 = sums.iter().sum();
@@ -277,7 +293,8 @@ impl<'a> Dataset<'a> {
     pub fn with_predictions<'b>(&'b self, predictions: Predictions<'b>) -> Result<Dataset<'b>> {
         Error::check_length("samples", self.samples(), predictions.samples())?;
         Error::check_length("classes", self.shape().classes(), predictions.shape().classes())?;
-        Ok(self.view(predictions, 0))
+        let first_sample = 0;
+        Ok(self.view(predictions, first_sample))
     }
 
     /// A view of consecutive samples. The range is clipped to those that exist.
@@ -287,10 +304,11 @@ impl<'a> Dataset<'a> {
     }
 
     fn view<'b>(&'b self, predictions: Predictions<'b>, start: usize) -> Dataset<'b> {
-        let (count, classes) = (predictions.samples(), self.shape().classes());
+        let count = predictions.samples();
+        let classes = self.shape().classes();
         let targets = match &self.targets {
-            Targets::Labels(labels) => Targets::Labels(labels[start..][..count].into()),
-            Targets::Soft(table) => Targets::Soft(table[start * classes..][..count * classes].into()),
+            TargetTable::Labels(labels) => TargetTable::Labels(labels[start..][..count].into()),
+            TargetTable::Soft(table) => TargetTable::Soft(table[start * classes..][..count * classes].into()),
         };
         Dataset {
             predictions,
@@ -304,8 +322,8 @@ impl<'a> Dataset<'a> {
         let predictions = self.predictions.take(samples)?;
         let classes = self.shape().classes();
         let targets = match &self.targets {
-            Targets::Labels(labels) => Targets::Labels(samples.iter().map(|&i| labels[i]).collect()),
-            Targets::Soft(table) => Targets::Soft(
+            TargetTable::Labels(labels) => TargetTable::Labels(samples.iter().map(|&i| labels[i]).collect()),
+            TargetTable::Soft(table) => TargetTable::Soft(
                 samples.iter().flat_map(|i| &table[i * classes..][..classes]).copied().collect(),
             ),
         };

@@ -90,7 +90,8 @@ impl Names {
         if self == offered {
             return Ok(wanted.to_vec());
         }
-        let (ours, theirs) = (self.index(), offered.index());
+        let ours = self.index();
+        let theirs = offered.index();
         // Matching both ways keeps two of our names from claiming one of theirs.
         let locate = |&position: &usize| {
             let name = self.get(position);

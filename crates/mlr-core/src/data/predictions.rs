@@ -77,12 +77,12 @@ impl<'a> Predictions<'a> {
         if samples > Self::MAX_SAMPLES {
             return Err(Error::TooMany { what: "samples", limit: Self::MAX_SAMPLES, found: samples as u128 });
         }
-        let spans = blocks.iter_mut().enumerate().flat_map(|(classifier, block)| {
-            block.spans(samples).into_iter().map(move |span| (classifier, span))
+        let parts = blocks.iter_mut().enumerate().flat_map(|(classifier, block)| {
+            block.unchecked_parts(samples).into_iter().map(move |part| (classifier, part))
         });
         let faults =
-            parallel::map(spans.collect(), samples * layout.shape().columns(), |(classifier, span)| {
-                span.check().map(|fault| (classifier, fault))
+            parallel::map(parts.collect(), samples * layout.shape().columns(), |(classifier, part)| {
+                part.check().map(|fault| (classifier, fault))
             });
         let Some((classifier, fault)) = faults.into_iter().flatten().next() else {
             return Ok(Self { layout: layout.clone(), samples, blocks });
@@ -136,13 +136,17 @@ impl<'a> Predictions<'a> {
         let mut buffer = Vec::new();
         let mut rows = Vec::new();
         for samples in samples.chunks(tile_groups(classes) * Lanes::COUNT) {
-            samples.iter().for_each(|&sample| self.check_sample(sample));
+            for &sample in samples.iter() {
+                self.check_sample(sample);
+            }
             group_rows(samples.iter().copied(), &mut groups);
             let tile = grown(&mut buffer, classes * groups.len());
             self.load(classifier, &groups, tile);
             rows.resize(samples.len() * classes, 0.0);
             store_rows(tile, classes, &mut rows);
-            samples.iter().zip(rows.chunks(classes)).for_each(|(&sample, row)| visit(sample, row));
+            for (&sample, row) in samples.iter().zip(rows.chunks(classes)) {
+                visit(sample, row);
+            }
         }
     }
 
@@ -153,7 +157,9 @@ impl<'a> Predictions<'a> {
     pub fn features(&self, sample: usize, features: &mut [f64]) {
         self.check_sample(sample);
         for (block, outputs) in self.blocks.iter().zip(features.chunks_mut(self.shape().classes())) {
-            outputs.iter_mut().zip(block.row(sample)).for_each(|(output, value)| *output = value);
+            for (output, value) in outputs.iter_mut().zip(block.row(sample)) {
+                *output = value;
+            }
         }
     }
 

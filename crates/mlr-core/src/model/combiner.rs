@@ -8,9 +8,12 @@ use mlr_kernels::memory::lazy_zeros;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
+/// The most gaps that a record keeps: enough to draw a curve, in a small file.
+const TRACE_POINTS: usize = 64;
+
 /// A fitted combiner: it turns the classifiers' probabilities into one estimate.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Combiner(ModelFile<Rule>);
+pub struct Combiner(ModelFile<LinearRule>);
 
 /// How a combiner was fitted, and the proof of how well.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,7 +54,7 @@ impl FitRecord {
     pub fn new(problem: &Problem<'_>, solution: &Solution) -> Self {
         // JSON has no infinity.
         let finite = |value: f64| value.min(f64::MAX);
-        let step = solution.trace.len().div_ceil(64).max(1);
+        let step = solution.trace.len().div_ceil(TRACE_POINTS).max(1);
         let mut trace: Vec<_> =
             solution.trace.iter().rev().step_by(step).map(|&(at, gap)| (at, finite(gap))).collect();
         trace.reverse();
@@ -71,7 +74,7 @@ impl FitRecord {
 /// The one rule of a model file that this crate can apply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Rule {
+enum LinearRule {
     Linear(Mixture),
 }
 
@@ -89,15 +92,15 @@ impl Combiner {
             input: Conventions::default(),
             layout: problem.layout().clone(),
             method: if problem.feasible().is_pool() { "pool" } else { "mlr" }.into(),
-            rule: Rule::Linear(Mixture::of_solution(problem, solution)?.with_smoothing(smoothing)?),
+            rule: LinearRule::Linear(Mixture::of_solution(problem, solution)?.with_smoothing(smoothing)?),
             fit: Some(FitRecord::new(problem, solution)),
         }))
     }
 
     /// Sets the uniform mass in each prediction. Zero gives the bare optimum.
     pub fn with_smoothing(self, smoothing: f64) -> Result<Self> {
-        let Rule::Linear(mixture) = self.0.rule;
-        Ok(Self(ModelFile { rule: Rule::Linear(mixture.with_smoothing(smoothing)?), ..self.0 }))
+        let LinearRule::Linear(mixture) = self.0.rule;
+        Ok(Self(ModelFile { rule: LinearRule::Linear(mixture.with_smoothing(smoothing)?), ..self.0 }))
     }
 
     /// The names. Predictions have these classes, in this order.
@@ -112,7 +115,7 @@ impl Combiner {
 
     /// The coefficients, weights and mixing matrices.
     pub fn mixture(&self) -> &Mixture {
-        let Rule::Linear(mixture) = &self.0.rule;
+        let LinearRule::Linear(mixture) = &self.0.rule;
         mixture
     }
 
@@ -171,7 +174,7 @@ impl Combiner {
         Self::from_file(ModelFile::load(path.as_ref())?)
     }
 
-    fn from_file(file: ModelFile<Rule>) -> Result<Self> {
+    fn from_file(file: ModelFile<LinearRule>) -> Result<Self> {
         let combiner = Self(file);
         combiner.layout().shape().check_same(combiner.mixture().shape())?;
         Ok(combiner)

@@ -9,7 +9,7 @@ use std::hint::select_unpredictable;
 ///
 /// [`Combiner`](crate::Combiner) adds the names, and is what most callers want.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Stored", into = "Stored")]
+#[serde(try_from = "StoredMixture", into = "StoredMixture")]
 pub struct Mixture {
     shape: Shape,
     non_zeros: Vec<(Entry, f64)>,
@@ -19,7 +19,7 @@ pub struct Mixture {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Stored {
+struct StoredMixture {
     classifiers: usize,
     classes: usize,
     smoothing: f64,
@@ -27,7 +27,7 @@ struct Stored {
     coefficients: Vec<(usize, usize, usize, f64)>,
 }
 
-impl From<Mixture> for Stored {
+impl From<Mixture> for StoredMixture {
     fn from(Mixture { shape, non_zeros, smoothing, .. }: Mixture) -> Self {
         let coefficients =
             non_zeros.iter().map(|&(e, value)| (e.class, e.classifier, e.output, value)).collect();
@@ -35,10 +35,10 @@ impl From<Mixture> for Stored {
     }
 }
 
-impl TryFrom<Stored> for Mixture {
+impl TryFrom<StoredMixture> for Mixture {
     type Error = Error;
 
-    fn try_from(stored: Stored) -> Result<Self> {
+    fn try_from(stored: StoredMixture) -> Result<Self> {
         let entry = |(class, classifier, output, value)| (Entry { class, classifier, output }, value);
         let shape = Shape::new(stored.classifiers, stored.classes)?;
         Self::from_non_zeros(shape, stored.coefficients.into_iter().map(entry).collect())?
@@ -109,7 +109,9 @@ impl Mixture {
     /// The coefficients in full.
     pub fn coefficients(&self) -> Coefficients {
         let mut v = Coefficients::zeros(self.shape);
-        self.non_zeros.iter().for_each(|&(entry, value)| v[entry] = value);
+        for &(entry, value) in self.non_zeros.iter() {
+            v[entry] = value;
+        }
         v
     }
 
@@ -125,9 +127,12 @@ impl Mixture {
     /// A classifier's column-stochastic matrix T_l as `matrix[class][output]`, unless it is unused.
     pub fn mixing_matrix(&self, classifier: usize) -> Option<Vec<Vec<f64>>> {
         let own = self.by_classifier().find(|own| own[0].0.classifier == classifier)?;
-        let (weight, classes) = (self.weights()[classifier], self.shape.classes());
+        let weight = self.weights()[classifier];
+        let classes = self.shape.classes();
         let mut matrix = vec![vec![0.0; classes]; classes];
-        own.iter().for_each(|&(entry, value)| matrix[entry.class][entry.output] = value / weight);
+        for &(entry, value) in own.iter() {
+            matrix[entry.class][entry.output] = value / weight;
+        }
         Some(matrix)
     }
 
@@ -147,7 +152,8 @@ impl Mixture {
 
     /// Writes row-major N×Q probabilities. Classifiers and classes are taken by position.
     pub fn predict_into(&self, predictions: &Predictions<'_>, output: &mut [f64]) -> Result<()> {
-        let (samples, classes) = (predictions.samples(), self.shape.classes());
+        let samples = predictions.samples();
+        let classes = self.shape.classes();
         self.shape.check_same(predictions.shape())?;
         Error::check_length("output values", samples * classes, output.len())?;
         self.matrices.predict(predictions, self.smoothing, output);

@@ -4,6 +4,11 @@ use crate::{Entry, Error, Result, Shape};
 use mlr_kernels::{memory, parallel};
 use std::ops::{Index, IndexMut, Range};
 
+/// The values that one branch-free test for zeros passes over: four of the widest vectors.
+const SCAN_WIDTH: usize = 32;
+/// The most stripes in a scan. It is bound by memory, so more gain nothing.
+const SCAN_STRIPES: usize = 16;
+
 /// One number for each [`Entry`]: a point v, or a gradient with respect to it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Coefficients {
@@ -87,17 +92,19 @@ impl Coefficients {
 
     /// The entries that are not exactly zero, in sorted order.
     pub fn non_zeros(&self) -> Vec<(Entry, f64)> {
-        const SPAN: usize = 32;
-        let (columns, classes) = (self.shape.columns(), self.shape.classes());
+        let columns = self.shape.columns();
+        let classes = self.shape.classes();
         let scan = |part: Range<usize>| {
             let mut found = Vec::new();
-            for (first, values) in part.clone().step_by(SPAN).zip(self.values[part].chunks(SPAN)) {
+            for (first, values) in part.clone().step_by(SCAN_WIDTH).zip(self.values[part].chunks(SCAN_WIDTH))
+            {
                 // Optima are sparse, and this test is vectorised.
                 if values.iter().fold(0, |bits, value| bits | value.to_bits()) == 0 {
                     continue;
                 }
                 for (offset, &value) in (first..).zip(values).filter(|(_, value)| **value != 0.0) {
-                    let (class, column) = (offset / columns, offset % columns);
+                    let class = offset / columns;
+                    let column = offset % columns;
                     found.push((
                         Entry { class, classifier: column / classes, output: column % classes },
                         value,
@@ -107,14 +114,16 @@ impl Coefficients {
             found
         };
         let work = self.values.len();
-        parallel::map(parallel::stripes(work, work, 16), work, scan).concat()
+        parallel::map(parallel::stripes(work, work, SCAN_STRIPES), work, scan).concat()
     }
 
     /// The sum over the classes, for each column of F(X).
     pub fn column_sums(&self) -> Vec<f64> {
         let mut sums = vec![0.0; self.shape.columns()];
         for row in self.rows() {
-            sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
+            for (sum, value) in sums.iter_mut().zip(row) {
+                *sum += value;
+            }
         }
         sums
     }

@@ -6,6 +6,12 @@
 
 use crate::{Coefficients, Entry, Error, Result, Shape};
 use mlr_kernels::{keep_least, parallel};
+use std::ops::Range;
+
+/// The values that a repair keeps. Rescaling any others could overflow.
+const REPAIRABLE: Range<f64> = 1e-290..1e290;
+/// The most stripes in a search for minima. It is bound by memory, and each has a row of its own.
+const MINIMA_STRIPES: usize = 4;
 
 /// Non-negativity and Ct2, with some columns pinned to the identity.
 ///
@@ -34,7 +40,9 @@ impl FeasibleSet {
     #[must_use]
     pub fn pinning(mut self, pin: impl Fn(usize, usize) -> bool) -> Self {
         for (classifier, pinned) in self.pinned.chunks_mut(self.shape.classes()).enumerate() {
-            pinned.iter_mut().enumerate().for_each(|(output, pinned)| *pinned |= pin(classifier, output));
+            for (output, pinned) in pinned.iter_mut().enumerate() {
+                *pinned |= pin(classifier, output);
+            }
         }
         self
     }
@@ -85,7 +93,8 @@ impl FeasibleSet {
     pub(crate) fn check_non_zeros(&self, non_zeros: &[(Entry, f64)]) -> Result<()> {
         let mut sums = vec![0.0; self.shape.columns()];
         for &(entry, value) in non_zeros {
-            if !(self.shape.contains(entry) && self.allows(entry) && value > 0.0) {
+            let is_allowed = self.shape.contains(entry) && self.allows(entry) && value > 0.0;
+            if !is_allowed {
                 let Entry { class, classifier, output } = entry;
                 return Err(Error::Infeasible(format!(
                     "v[{class}][{classifier}][{output}] cannot be {value}"
@@ -106,7 +115,7 @@ impl FeasibleSet {
         let mut sums = vec![0.0; self.shape.columns()];
         kept.retain(|&(entry, value)| {
             v[entry] = 0.0;
-            self.allows(entry) && (1e-290..1e290).contains(&value)
+            self.allows(entry) && REPAIRABLE.contains(&value)
         });
         for &(entry, value) in &kept {
             sums[self.shape.column(entry.classifier, entry.output)] += value;
@@ -130,18 +139,20 @@ impl FeasibleSet {
 
     /// The least gradient over the allowed entries of each column of F(X).
     pub fn column_minima(&self, gradient: &Coefficients) -> Vec<f64> {
-        let (work, unset) = (self.shape.coefficients(), || vec![f64::INFINITY; self.shape.columns()]);
-        let parts = parallel::map(parallel::stripes(self.shape.classes(), work, 4), work, |classes| {
+        let work = self.shape.coefficients();
+        let unset = || vec![f64::INFINITY; self.shape.columns()];
+        let stripes = parallel::stripes(self.shape.classes(), work, MINIMA_STRIPES);
+        let parts = parallel::map(stripes, work, |classes| {
             let mut minima = unset();
-            gradient
-                .rows()
-                .take(classes.end)
-                .skip(classes.start)
-                .for_each(|row| keep_least(&mut minima, row));
+            for row in gradient.rows().take(classes.end).skip(classes.start) {
+                keep_least(&mut minima, row);
+            }
             minima
         });
         let mut minima = unset();
-        parts.iter().for_each(|part| keep_least(&mut minima, part));
+        for part in parts.iter() {
+            keep_least(&mut minima, part);
+        }
         for (classifier, minima) in minima.chunks_mut(self.shape.classes()).enumerate() {
             for output in (0..minima.len()).filter(|&output| self.is_pinned(classifier, output)) {
                 minima[output] = gradient[Entry { class: output, classifier, output }];

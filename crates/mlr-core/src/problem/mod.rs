@@ -76,7 +76,8 @@ impl<'a> Problem<'a> {
             classes: cross.rows().map(|row| row.iter().any(|&sum| sum > 0.0)).collect(),
             columns: cross.column_sums().iter().map(|&sum| sum > 0.0).collect(),
         };
-        let (layout, samples) = (statistics.layout().clone(), statistics.totals().effective_samples());
+        let layout = statistics.layout().clone();
+        let samples = statistics.totals().effective_samples();
         Self::assemble(layout, samples, &seen, feasible, |_| Quadratic::from_statistics(statistics))
     }
 
@@ -108,15 +109,18 @@ impl<'a> Problem<'a> {
 
     /// About how many bytes a fit with `gp` takes beyond its input, when the optimum is sparse.
     pub fn memory_estimate(data: &Dataset<'_>, loss: Loss) -> u64 {
-        let (shape, samples) = (data.shape(), data.samples() as u64);
-        let coefficients = shape.coefficients() as u64;
+        let bytes = |values: u64| values * size_of::<f64>() as u64;
+        let point = bytes(data.shape().coefficients() as u64);
+        let column = bytes(data.samples() as u64);
+        let table = column * data.shape().classes() as u64;
         match loss {
-            Loss::Quadratic if Quadratic::prefers_rows(data) => {
-                24 * coefficients + 8 * samples * (shape.classes() as u64 + 2)
-            }
+            // v, its gradient and b; every row's outputs; and the rows' positions and shares.
+            Loss::Quadratic if Quadratic::prefers_rows(data) => 3 * point + table + 2 * column,
             Loss::Quadratic => Statistics::memory_estimate(data),
-            Loss::CrossEntropy if data.labels().is_some() => 16 * coefficients + 8 * samples,
-            Loss::CrossEntropy => 16 * coefficients + 24 * samples * shape.classes() as u64,
+            // v and its gradient, and one term a row.
+            Loss::CrossEntropy if data.labels().is_some() => 2 * point + column,
+            // The same with a term for each class: its target, weight and position.
+            Loss::CrossEntropy => 2 * point + 3 * table,
         }
     }
 
@@ -216,12 +220,11 @@ impl<'a> Problem<'a> {
         let level: f64 =
             parallel::map(rows, self.shape().coefficients(), |(slopes, v)| dot(slopes, v)).iter().sum();
         let gap = level - self.feasible.prices(gradient).into_iter().fold(f64::INFINITY, f64::min);
-        Ok(match objective.is_finite() {
-            true => {
-                Certificate { objective, gap: if gap.is_finite() { gap.max(0.0) } else { f64::INFINITY } }
-            }
-            false => Certificate { objective: f64::INFINITY, gap: f64::INFINITY },
-        })
+        if !objective.is_finite() {
+            return Ok(Certificate { objective: f64::INFINITY, gap: f64::INFINITY });
+        }
+        // Rounding can leave the gap at an optimum just below zero.
+        Ok(Certificate { objective, gap: if gap.is_finite() { gap.max(0.0) } else { f64::INFINITY } })
     }
 
     fn add_penalty(&self, gradient: &mut Coefficients) {
@@ -229,7 +232,9 @@ impl<'a> Problem<'a> {
         for (class, row) in gradient.rows_mut().enumerate() {
             for outputs in row.chunks_mut(classes) {
                 let diagonal = outputs[class];
-                outputs.iter_mut().for_each(|slope| *slope += self.shrinkage / classes as f64);
+                for slope in outputs.iter_mut() {
+                    *slope += self.shrinkage / classes as f64;
+                }
                 outputs[class] = diagonal;
             }
         }

@@ -7,6 +7,8 @@ use serde::Serialize;
 
 /// What rounding may add to an objective or a gap, relative to the objective or to one.
 const ROUNDING: f64 = 1e-11;
+/// The share by which rounding may move a gap, which can be far larger than the objective.
+const GAP_ROUNDING: f64 = 1e-9;
 
 /// The result of [`crosscheck`].
 #[derive(Clone, Debug, Default, Serialize)]
@@ -46,13 +48,16 @@ pub struct Run {
 pub fn audit(problem: &Problem<'_>, solution: &Solution, tolerance: f64) -> Result<(), String> {
     let truth = problem.certify(&solution.coefficients).map_err(|error| error.to_string())?;
     let slack = ROUNDING * truth.objective.abs().max(1.0);
-    if !(solution.objective == truth.objective || (solution.objective - truth.objective).abs() <= slack) {
+    // Two infinite objectives are equal, but have no difference.
+    let is_same =
+        solution.objective == truth.objective || (solution.objective - truth.objective).abs() <= slack;
+    if !is_same {
         return Err(format!(
             "it reports the objective {}, which is really {}",
             solution.objective, truth.objective
         ));
     }
-    if solution.gap.is_nan() || solution.gap + slack < truth.gap * (1.0 - 1e-9) {
+    if solution.gap.is_nan() || solution.gap + slack < truth.gap * (1.0 - GAP_ROUNDING) {
         return Err(format!("it reports a gap of {:.1e}, which is really {:.1e}", solution.gap, truth.gap));
     }
     if solution.status == Status::Optimal && truth.gap > tolerance {
@@ -78,8 +83,8 @@ pub fn determined_distance(problem: &Problem<'_>, a: &Coefficients, b: &Coeffici
             square = dot(product.as_slice(), difference.as_slice());
         }
         Form::CrossEntropy(cost) => {
-            let (rows, mut features): (Vec<&[f64]>, _) =
-                (difference.rows().collect(), vec![0.0; shape.columns()]);
+            let rows: Vec<&[f64]> = difference.rows().collect();
+            let mut features = vec![0.0; shape.columns()];
             cost.for_each_term(|sample, class, weight| {
                 cost.predictions().features(sample, &mut features);
                 square += weight * dot(rows[class], &features).powi(2);
@@ -100,7 +105,8 @@ pub fn crosscheck(
     settings: &Settings<'_>,
 ) -> crate::Result<CrossCheck> {
     crate::Monitor::start(problem, settings)?;
-    let (mut report, mut solutions) = (CrossCheck::default(), Vec::new());
+    let mut report = CrossCheck::default();
+    let mut solutions = Vec::new();
     for solver in solvers {
         let name = solver.name();
         if let Err(reason) = solver.accepts(problem) {
@@ -131,8 +137,9 @@ pub fn crosscheck(
                 .push(format!("{name}'s fitted probabilities are {distance:.1e} from {best_name}'s"));
         }
         let Solution { status, objective, gap, iterations, .. } = *solution;
-        let (solver, seconds, detail) =
-            ((*name).to_owned(), solution.elapsed.as_secs_f64(), solution.detail.clone());
+        let solver = (*name).to_owned();
+        let seconds = solution.elapsed.as_secs_f64();
+        let detail = solution.detail.clone();
         report.runs.push(Run {
             solver,
             status,

@@ -4,6 +4,14 @@ use crate::{Certificate, Coefficients, Error, Problem, Progress, Result, Setting
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
+/// The sizes below which a backend's entries may really be zeros, coarsest first. An interior-point
+/// method leaves such traces at a size that depends on how far it got.
+const TRACE_SIZES: [f64; 5] = [1e-5, 1e-7, 1e-9, 1e-11, 1e-13];
+/// The factor by which removing traces may widen a gap that is above the tolerance anyway.
+const GAP_GROWTH: f64 = 4.0;
+/// The share of the tolerance by which removing them may raise the objective.
+const OBJECTIVE_RISE: f64 = 0.1;
+
 /// Applies the [`Settings`] to one run.
 pub struct Monitor<'a> {
     settings: Settings<'a>,
@@ -69,11 +77,12 @@ impl<'a> Monitor<'a> {
         };
         self.trace.pop_if(|(iteration, _)| *iteration == iterations);
         self.trace.push((iterations, gap));
-        let (elapsed, trace) = (self.started.elapsed(), self.trace);
+        let elapsed = self.started.elapsed();
+        let trace = self.trace;
         Solution { coefficients: v, objective, gap, status, iterations, elapsed, trace, detail: None }
     }
 
-    /// Ends the run at any values: repairs them, snaps their dust to zero, and certifies the result.
+    /// Ends the run at any values: repairs them, removes traces that should be zeros, and certifies the result.
     pub fn repair_and_finish(
         self,
         problem: &Problem<'_>,
@@ -87,19 +96,17 @@ impl<'a> Monitor<'a> {
             problem.prepare_start(&mut v)?;
             repaired = problem.certify(&v)?;
         }
-        // Dust has no fixed size, so take the coarsest threshold that costs next to nothing.
-        for threshold in [1e-5, 1e-7, 1e-9, 1e-11, 1e-13] {
+        let tolerance = self.settings.tolerance;
+        let allowed_gap = if repaired.gap <= tolerance { tolerance } else { GAP_GROWTH * repaired.gap };
+        let allowed_objective = repaired.objective + OBJECTIVE_RISE * tolerance;
+        for size in TRACE_SIZES {
             let mut snapped = v.clone();
-            snapped
-                .as_mut_slice()
-                .iter_mut()
-                .filter(|value| **value < threshold)
-                .for_each(|value| *value = 0.0);
+            for value in snapped.as_mut_slice().iter_mut().filter(|value| **value < size) {
+                *value = 0.0;
+            }
             problem.feasible().repair(&mut snapped)?;
             let certificate = problem.certify(&snapped)?;
-            let tolerance = self.settings.tolerance;
-            let allowed = if repaired.gap <= tolerance { tolerance } else { 4.0 * repaired.gap };
-            if certificate.gap <= allowed && certificate.objective <= repaired.objective + 0.1 * tolerance {
+            if certificate.gap <= allowed_gap && certificate.objective <= allowed_objective {
                 return Ok(self.finish(snapped, certificate, iterations, ending));
             }
         }

@@ -2,6 +2,9 @@
 
 use crate::{Entry, Mixture, Shape};
 
+/// An entry that exceeds its row's minimum by a smaller share of it differs only by rounding.
+const ROUNDING: f64 = 1e-13;
+
 /// Equation 7: P − 1 vectors of length PQ that F(X) maps to zero, whatever the data.
 ///
 /// They span its kernel when F(X) has its largest possible rank, PQ − P + 1.
@@ -32,7 +35,8 @@ impl CanonicalForm {
     /// The canonical form of a fitted function, before its smoothing.
     pub fn of(mixture: &Mixture) -> Self {
         let shape = mixture.shape();
-        let (mut prior, mut weights) = (vec![0.0; shape.classes()], vec![0.0; shape.classifiers()]);
+        let mut prior = vec![0.0; shape.classes()];
+        let mut weights = vec![0.0; shape.classifiers()];
         let mut mixing = Vec::new();
         for row in
             mixture.non_zeros().chunk_by(|a, b| (a.0.classifier, a.0.class) == (b.0.classifier, b.0.class))
@@ -40,11 +44,15 @@ impl CanonicalForm {
             let values = row.iter().map(|&(_, value)| value);
             let least = if row.len() == shape.classes() { values.fold(f64::INFINITY, f64::min) } else { 0.0 };
             prior[row[0].0.class] += least;
-            let above = row.iter().filter(|(_, value)| value - least > 1e-13 * least);
+            let above = row.iter().filter(|(_, value)| value - least > ROUNDING * least);
             mixing.extend(above.map(|&(entry, value)| (entry, value - least)));
         }
-        mixing.iter().for_each(|(entry, value)| weights[entry.classifier] += value / shape.classes() as f64);
-        mixing.iter_mut().for_each(|(entry, value)| *value /= weights[entry.classifier]);
+        for (entry, value) in mixing.iter() {
+            weights[entry.classifier] += value / shape.classes() as f64;
+        }
+        for (entry, value) in mixing.iter_mut() {
+            *value /= weights[entry.classifier];
+        }
         Self { prior, weights, mixing }
     }
 }

@@ -26,15 +26,19 @@ impl Multipliers {
     pub fn at(problem: &Problem<'_>, v: &Coefficients) -> Result<Self> {
         let mut bounds = Coefficients::zeros(problem.shape());
         let certificate = problem.evaluate(v, &mut bounds)?;
-        let (mut columns, prices) =
-            (problem.feasible().column_minima(&bounds), problem.feasible().prices(&bounds));
-        let (total, classes) =
-            (prices.iter().copied().fold(f64::INFINITY, f64::min), problem.shape().classes());
+        let mut columns = problem.feasible().column_minima(&bounds);
+        let prices = problem.feasible().prices(&bounds);
+        let total = prices.iter().copied().fold(f64::INFINITY, f64::min);
+        let classes = problem.shape().classes();
         for (columns, price) in columns.chunks_mut(classes).zip(prices) {
-            columns.iter_mut().for_each(|multiplier| *multiplier -= (price - total) / classes as f64);
+            for multiplier in columns.iter_mut() {
+                *multiplier -= (price - total) / classes as f64;
+            }
         }
         for row in bounds.rows_mut() {
-            row.iter_mut().zip(&columns).for_each(|(slope, multiplier)| *slope -= multiplier);
+            for (slope, multiplier) in row.iter_mut().zip(&columns) {
+                *slope -= multiplier;
+            }
         }
         Ok(Self { total, columns, bounds, certificate })
     }

@@ -6,7 +6,7 @@
 
 use super::{Multipliers, row_minima};
 use crate::cost::{Form, Quadratic};
-use crate::{Coefficients, Entry, Error, Problem, Result, Shape};
+use crate::{Coefficients, Entry, Error, Problem, Result, Settings, Shape};
 use faer::{Col, Mat, MatRef, Side};
 use mlr_kernels::add;
 
@@ -14,10 +14,26 @@ use mlr_kernels::add;
 const MAX_ENTRIES: usize = 3_000;
 /// The largest gap at which a point is taken to be an optimum.
 const MAX_GAP: f64 = 1e-7;
-/// Curvatures up to the first are rounding, and those above the second are real.
-const FLAT: (f64, f64) = (1e-13, 1e-11);
+/// Curvatures up to this are rounding.
+const FLAT: f64 = 1e-13;
+/// Curvatures above this are real. One between the two leaves the question open.
+const CURVED: f64 = 1e-11;
 /// The least difference in a coefficient that makes a second optimum.
 const LEAST_DISTANCE: f64 = 1e-6;
+/// A gap is known only to about rounding, so a smaller one counts as this.
+const LEAST_GAP: f64 = 1e-15;
+/// A multiplier is a difference of slopes, so it is in doubt by a few times a slope's error.
+const DOUBT_FACTOR: f64 = 4.0;
+/// The most alternating projections. They converge only linearly, and their result is certified.
+const MAX_PROJECTIONS: usize = 5_000;
+/// A direction this short has vanished. A real one keeps a length of at least one.
+const VANISHED: f64 = 1e-9;
+/// What rounding may add to an objective, or to a direction as a share of its length.
+const ROUNDING: f64 = 1e-13;
+/// A smaller share of a direction's largest move is an error of the eigenvector, and meets no bound.
+const LEAST_MOVE: f64 = 1e-10;
+/// The factor by which a second optimum's gap may exceed the first one's.
+const GAP_GROWTH: f64 = 2.0;
 
 /// The verdict of [`uniqueness`].
 #[derive(Clone, Debug)]
@@ -47,7 +63,7 @@ pub fn uniqueness(problem: &Problem<'_>, v: &Coefficients) -> Result<Uniqueness>
         return Ok(Uniqueness::Undetermined("the point is not close enough to an optimum"));
     }
     // Within a gap ε, no gradient entry is further than √(2ε) from its value at the optimum.
-    let doubt = 4.0 * (2.0 * certificate.gap.max(1e-15)).sqrt();
+    let doubt = DOUBT_FACTOR * (2.0 * certificate.gap.max(LEAST_GAP)).sqrt();
     let may_move = |entry: &Entry| v[*entry] > 0.0 || bounds[*entry] <= doubt;
     let entries: Vec<Entry> = problem.feasible().entries().filter(may_move).take(MAX_ENTRIES + 1).collect();
     if entries.len() > MAX_ENTRIES {
@@ -65,15 +81,13 @@ pub fn uniqueness(problem: &Problem<'_>, v: &Coefficients) -> Result<Uniqueness>
     let outer = if support.len() == entries.len() { Some(inner.clone()) } else { kernel(cost, &entries) };
     let Some(outer) = outer else { return Ok(Uniqueness::Undetermined(NEARLY_DEPENDENT)) };
     let at_zero: Vec<bool> = entries.iter().map(|&entry| v[entry] == 0.0).collect();
-    Ok(match feasible_direction(outer.as_ref(), &at_zero) {
-        None if inner.ncols() == 0 => Uniqueness::Unique,
-        direction => match direction.map(|direction| witness(&entries, &direction)).transpose()?.flatten() {
-            Some(other) => Uniqueness::NotUnique(other),
-            None => Uniqueness::Undetermined(
-                "the cost is flat in some directions, but no second optimum was found",
-            ),
-        },
-    })
+    let other = match feasible_direction(outer.as_ref(), &at_zero) {
+        None if inner.ncols() == 0 => return Ok(Uniqueness::Unique),
+        None => None,
+        Some(direction) => witness(&entries, &direction)?,
+    };
+    let not_found = "the cost is flat in some directions, but no second optimum was found";
+    Ok(other.map_or(Uniqueness::Undetermined(not_found), Uniqueness::NotUnique))
 }
 
 const NEARLY_DEPENDENT: &str = "the classifiers are so nearly dependent that rounding hides the answer";
@@ -88,7 +102,7 @@ fn kernel(cost: &Quadratic<'_>, entries: &[Entry]) -> Option<Mat<f64>> {
     }
     let eigen = matrix.self_adjoint_eigen(Side::Lower).ok()?;
     let count_below = |limit: f64| eigen.S().column_vector().iter().filter(|&&value| value <= limit).count();
-    (count_below(FLAT.0) == count_below(FLAT.1)).then(|| eigen.U().subcols(0, count_below(FLAT.0)).to_owned())
+    (count_below(FLAT) == count_below(CURVED)).then(|| eigen.U().subcols(0, count_below(FLAT)).to_owned())
 }
 
 /// An entry of the quadratic form that is zero exactly on directions that keep Ct2: the spread of
@@ -104,9 +118,9 @@ fn ct2_violation(shape: Shape, a: Entry, b: Entry, entries: usize) -> f64 {
 /// projections. Its product with any such direction never falls, so if it vanishes there is none.
 fn feasible_direction(kernel: MatRef<'_, f64>, at_zero: &[bool]) -> Option<Col<f64>> {
     let mut direction = Col::from_fn(at_zero.len(), |j| f64::from(at_zero[j]));
-    for _ in 0..5_000 {
+    for _ in 0..MAX_PROJECTIONS {
         direction = kernel * (kernel.transpose() * &direction);
-        if direction.norm_l2() < 1e-9 {
+        if direction.norm_l2() < VANISHED {
             return None;
         }
         let mut violation = 0.0f64;
@@ -114,7 +128,7 @@ fn feasible_direction(kernel: MatRef<'_, f64>, at_zero: &[bool]) -> Option<Col<f
             violation = violation.max(-direction[j]);
             direction[j] = direction[j].max(0.0);
         }
-        if violation <= 1e-13 * direction.norm_l2() {
+        if violation <= ROUNDING * direction.norm_l2() {
             break;
         }
     }
@@ -128,15 +142,18 @@ fn second_optimum(
     entries: &[Entry],
     direction: &Col<f64>,
 ) -> Result<Option<Coefficients>> {
-    let (moves, largest) =
-        (entries.iter().enumerate().map(|(j, &entry)| (entry, direction[j])), direction.norm_max());
-    let falling = moves.clone().filter(|&(_, step)| step < -1e-10 * largest);
+    let moves = entries.iter().enumerate().map(|(j, &entry)| (entry, direction[j]));
+    let largest = direction.norm_max();
+    let falling = moves.clone().filter(|&(_, step)| step < -LEAST_MOVE * largest);
     let length = 0.5 * falling.map(|(entry, step)| v[entry] / -step).fold(2.0 / largest, f64::min);
     let mut other = v.clone();
-    moves.for_each(|(entry, step)| other[entry] += length * step);
+    for (entry, step) in moves {
+        other[entry] += length * step;
+    }
     problem.feasible().repair(&mut other)?;
-    let (ours, theirs) = (problem.certify(v)?, problem.certify(&other)?);
-    let is_optimal =
-        theirs.gap <= (2.0 * ours.gap).max(1e-9) && theirs.objective <= ours.objective + ours.gap + 1e-13;
+    let ours = problem.certify(v)?;
+    let theirs = problem.certify(&other)?;
+    let allowed_gap = (GAP_GROWTH * ours.gap).max(Settings::default().tolerance);
+    let is_optimal = theirs.gap <= allowed_gap && theirs.objective <= ours.objective + ours.gap + ROUNDING;
     Ok((length * largest >= LEAST_DISTANCE && is_optimal).then_some(other))
 }

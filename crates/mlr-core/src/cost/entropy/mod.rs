@@ -3,7 +3,7 @@
 mod restriction;
 mod start;
 
-use super::selection::Sparse;
+use super::selection::SparsePoint;
 use super::terms::{ClassRun, Terms};
 use super::{Cost, Form, Restriction, SecondOrder};
 use crate::{Coefficients, Dataset, Error, FeasibleSet, Predictions, Result};
@@ -14,6 +14,12 @@ use std::ops::Range;
 
 /// The most stripes of chunks. Each may hold a gradient of its own.
 const MAX_STRIPES: usize = 32;
+/// The coarse cost keeps one term in this many, so that a whole solve costs about one true step.
+const THINNING: usize = 12;
+/// With fewer terms for each coefficient, the coarse cost has quite another optimum.
+const COARSE_TERMS_PER_COEFFICIENT: usize = 4;
+/// With fewer terms in all, a step is so cheap that a second solve does not pay.
+const LEAST_COARSE_TERMS: usize = 600;
 /// An input below this counts as zero when deciding whether a class can be reached.
 const LEAST_INPUT: f64 = 1e-280;
 /// A term with less of the total weight is lost in the rounding of the mean. It is left out, since
@@ -44,20 +50,21 @@ impl<'a> CrossEntropy<'a> {
     pub fn new(data: &'a Dataset<'a>, feasible: &FeasibleSet) -> Result<Self> {
         data.shape().check_same(feasible.shape())?;
         data.totals().check()?;
-        let (predictions, shape) = (data.predictions(), data.shape());
-        let free: Vec<_> = (0..shape.classifiers())
+        let predictions = data.predictions();
+        let shape = data.shape();
+        let free_columns: Vec<_> = (0..shape.classifiers())
             .flat_map(|l| (0..shape.classes()).map(move |m| (l, m)))
             .filter(|&(l, m)| !feasible.is_pinned(l, m))
             .collect();
-        let (is_plain, least) =
-            (data.labels().is_some() && data.weights().is_none(), LEAST_SHARE * data.totals().sum);
+        let has_equal_terms = data.labels().is_some() && data.weights().is_none();
+        let least_weight = LEAST_SHARE * data.totals().sum;
         let counts = |sample: usize, class: usize| {
-            is_plain || data.weight(sample) * data.target(sample).of(class) >= least
+            has_equal_terms || data.weight(sample) * data.target(sample).of(class) >= least_weight
         };
         let blocks = predictions.blocks();
         let reachable = |sample: usize, class: usize| {
             blocks.iter().any(|block| block.raw(sample, class) >= LEAST_INPUT)
-                || free.iter().any(|&(l, m)| blocks[l].raw(sample, m) >= LEAST_INPUT)
+                || free_columns.iter().any(|&(l, m)| blocks[l].raw(sample, m) >= LEAST_INPUT)
         };
         let (terms, omitted) = if feasible.has_pins() {
             let is_omitted = |&sample: &usize| {
@@ -65,10 +72,8 @@ impl<'a> CrossEntropy<'a> {
                 data.target(sample).for_each(|class, _| omitted |= !reachable(sample, class));
                 omitted && data.weight(sample) > 0.0
             };
-            (
-                Terms::new(data, |sample, class| counts(sample, class) && reachable(sample, class)),
-                (0..data.samples()).filter(is_omitted).count(),
-            )
+            let terms = Terms::new(data, |sample, class| counts(sample, class) && reachable(sample, class));
+            (terms, (0..data.samples()).filter(is_omitted).count())
         } else {
             (Terms::new(data, counts), 0)
         };
@@ -111,7 +116,7 @@ impl<'a> CrossEntropy<'a> {
     /// Calls `visit(run, outputs)` with g(x) at the class of each run of a chunk.
     fn for_each_run(
         &self,
-        v: &Sparse,
+        v: &SparsePoint,
         chunk: usize,
         then: Ahead,
         buffers: &mut TileBuffers,
@@ -121,7 +126,8 @@ impl<'a> CrossEntropy<'a> {
         let mut tiles = grown(&mut buffers.tile, Terms::tile_size(&v.support, runs));
         self.terms.load(self.predictions, chunk, &v.support, tiles, then);
         for run in runs {
-            let (values, outputs) = (v.of_class(run.class).1, grown(&mut buffers.outputs, run.groups.len()));
+            let values = v.of_class(run.class).1;
+            let outputs = grown(&mut buffers.outputs, run.groups.len());
             let tile = tiles.split_off_mut(..values.len() * outputs.len()).unwrap_or_default();
             combine_columns(tile, values, outputs);
             visit(run, outputs);
@@ -129,8 +135,17 @@ impl<'a> CrossEntropy<'a> {
     }
 
     /// Returns a chunk's cost, and puts its derivatives with respect to the outputs in `slopes`.
-    fn slopes(&self, v: &Sparse, chunk: usize, buffers: &mut TileBuffers, slopes: &mut Vec<Lanes>) -> f64 {
-        let (mut value, then) = (0.0, self.terms.ahead(self.predictions, chunk, 0));
+    fn slopes(
+        &self,
+        v: &SparsePoint,
+        chunk: usize,
+        buffers: &mut TileBuffers,
+        slopes: &mut Vec<Lanes>,
+    ) -> f64 {
+        // The gradient reads this chunk next, from the first classifier on.
+        let first_classifier = 0;
+        let then = self.terms.ahead(self.predictions, chunk, first_classifier);
+        let mut value = 0.0;
         slopes.clear();
         self.for_each_run(v, chunk, then, buffers, |run, outputs| {
             value += log_loss(outputs, self.terms.push_weights(run, self.scale, slopes));
@@ -139,10 +154,12 @@ impl<'a> CrossEntropy<'a> {
     }
 
     /// One stripe's share of the cost and gradient.
-    fn evaluate_narrow(&self, v: &Sparse, chunks: Range<usize>) -> (f64, Coefficients) {
+    fn evaluate_narrow(&self, v: &SparsePoint, chunks: Range<usize>) -> (f64, Coefficients) {
         let shape = self.predictions.shape();
-        let (mut value, mut gradient) = (0.0, Coefficients::zeros(shape));
-        let (mut buffers, mut slopes) = (TileBuffers::default(), Vec::new());
+        let mut value = 0.0;
+        let mut gradient = Coefficients::zeros(shape);
+        let mut buffers = TileBuffers::default();
+        let mut slopes = Vec::new();
         for chunk in chunks {
             value += self.slopes(v, chunk, &mut buffers, &mut slopes);
             for (classifier, block) in self.predictions.blocks().iter().enumerate() {
@@ -165,7 +182,8 @@ impl<'a> CrossEntropy<'a> {
 
 impl Cost for CrossEntropy<'_> {
     fn evaluate(&self, v: &Coefficients, gradient: &mut Coefficients) -> f64 {
-        let (shape, sparse) = (v.shape(), Sparse::new(v));
+        let shape = v.shape();
+        let sparse = SparsePoint::new(v);
         memory::clear(gradient.as_mut_slice());
         if shape.classes() > NARROW {
             let slopes = |chunk, buffers: &mut TileBuffers, slopes: &mut _| {
@@ -176,7 +194,9 @@ impl Cost for CrossEntropy<'_> {
         let work = self.work();
         let stripes = parallel::stripes(self.terms.chunks.len(), work, MAX_STRIPES);
         let parts = parallel::map(stripes, work, |chunks| self.evaluate_narrow(&sparse, chunks));
-        parts.iter().for_each(|(_, part)| add(gradient.as_mut_slice(), part.as_slice()));
+        for (_, part) in parts.iter() {
+            add(gradient.as_mut_slice(), part.as_slice());
+        }
         parts.iter().map(|(value, _)| value).sum()
     }
 
@@ -203,9 +223,9 @@ impl SecondOrder for CrossEntropy<'_> {
     }
 
     fn coarse(&self) -> Option<Box<dyn Cost + '_>> {
-        const THINNING: usize = 12;
-        // With few samples for each coefficient, a part of them has another optimum.
-        if self.term_count() < THINNING * (4 * self.predictions.shape().coefficients()).max(600) {
+        let least_terms =
+            (COARSE_TERMS_PER_COEFFICIENT * self.predictions.shape().coefficients()).max(LEAST_COARSE_TERMS);
+        if self.term_count() < THINNING * least_terms {
             return None;
         }
         let terms = self.terms.thinned(THINNING);

@@ -1,7 +1,8 @@
 //! Cross-entropy on a working set: only its columns of F(X) are read.
 
-use super::CrossEntropy;
+use super::{CrossEntropy, MAX_STRIPES};
 use crate::Entry;
+use crate::cost::hessian::FILL_WORK;
 use crate::cost::selection::Selection;
 use crate::cost::terms::{ClassRun, Terms};
 use crate::cost::{BlockDiagonal, Curvature, Restriction, SecondOrder};
@@ -12,10 +13,21 @@ use mlr_kernels::{
 };
 use std::ops::Range;
 
-/// The least and the most memory for a compact copy of the working columns. The rest is read again.
-const CACHE_BYTES: (usize, usize) = (3 << 20, 32 << 20);
+/// The memory that a compact copy of the working columns may always take. It stays in cache.
+const LEAST_CACHE_BYTES: usize = 3 << 20;
+/// The most memory for that copy. The rest is read again.
+const MOST_CACHE_BYTES: usize = 32 << 20;
 /// Rows of up to this many columns are read again about as fast as a large copy.
 const SHORT_ROW: usize = 24;
+/// Each stripe may hold a whole Hessian. Together they should hold about this many values (8 MB).
+const STRIPE_HESSIAN_VALUES: usize = 1 << 20;
+/// This many stripes are allowed however large the Hessian is, so that threads still have work.
+const LEAST_STRIPE_LIMIT: usize = 4;
+/// An output that grew by a greater ratio is taken to have grown by this, since the curvature's
+/// factor ρ(2 − ρ) would soon be zero.
+const MAX_GROWTH: f64 = 1.7;
+/// The factor at that ratio.
+const LEAST_CURVATURE_FACTOR: f64 = 0.51;
 
 pub struct EntropyRestriction<'a> {
     cost: &'a CrossEntropy<'a>,
@@ -28,7 +40,7 @@ pub struct EntropyRestriction<'a> {
 }
 
 /// One stripe's share of the sums.
-struct Part {
+struct StripeSums {
     value: f64,
     gradient: Vec<f64>,
     /// The lower triangle of each class's block, or nothing for a class that was not met.
@@ -37,21 +49,34 @@ struct Part {
 
 impl<'a> EntropyRestriction<'a> {
     pub fn new(cost: &'a CrossEntropy<'a>) -> Self {
-        let (selection, stripes, cache) = Default::default();
-        Self { cost, selection, stripes, cache, cache_is_filled: false, work: 0 }
+        Self {
+            cost,
+            selection: Selection::default(),
+            stripes: Vec::new(),
+            cache: Vec::new(),
+            cache_is_filled: false,
+            work: 0,
+        }
     }
 
+    /// With a `previous` iterate, the curvature is summed too.
     fn evaluate_chunks(
         &self,
         chunks: Range<usize>,
         mut cache: &mut [Lanes],
         x: &[f64],
         previous: Option<&[f64]>,
-    ) -> Part {
-        let (CrossEntropy { terms, predictions, .. }, spans) = (self.cost, &self.selection.spans);
+    ) -> StripeSums {
+        let CrossEntropy { terms, predictions, .. } = self.cost;
+        let spans = &self.selection.spans;
         let mut part =
-            Part { value: 0.0, gradient: vec![0.0; x.len()], blocks: vec![Vec::new(); spans.len()] };
-        let [mut uncached, mut scaled, mut slopes, mut outputs, mut roots] = Default::default();
+            StripeSums { value: 0.0, gradient: vec![0.0; x.len()], blocks: vec![Vec::new(); spans.len()] };
+        let mut uncached = Vec::new();
+        let mut scaled = Vec::new();
+        let mut slopes = Vec::new();
+        let mut outputs = Vec::new();
+        let mut roots = Vec::new();
+
         for chunk in chunks {
             let runs = terms.runs_of(chunk..chunk + 1);
             let size = Terms::tile_size(&self.selection, runs);
@@ -63,7 +88,8 @@ impl<'a> EntropyRestriction<'a> {
                 terms.load(predictions, chunk, &self.selection, tiles, then);
             }
             for run in runs {
-                let (span, height) = (spans[run.class].clone(), run.groups.len());
+                let span = spans[run.class].clone();
+                let height = run.groups.len();
                 let tile = tiles.split_off_mut(..span.len() * height).unwrap_or_default();
                 let outputs = grown(&mut outputs, height);
                 combine_columns(tile, &x[span.clone()], outputs);
@@ -72,7 +98,8 @@ impl<'a> EntropyRestriction<'a> {
                 column_dots(tile, &slopes, &mut part.gradient[span.clone()]);
 
                 let Some(previous) = previous.filter(|_| part.value.is_finite()) else { continue };
-                let (roots, scaled) = (grown(&mut roots, height), grown(&mut scaled, tile.len()));
+                let roots = grown(&mut roots, height);
+                let scaled = grown(&mut scaled, tile.len());
                 combine_columns(tile, &previous[span.clone()], roots);
                 curvature_roots(outputs, &slopes, roots);
                 scale_columns(Some(tile), scaled, roots);
@@ -90,17 +117,17 @@ impl Restriction for EntropyRestriction<'_> {
         let terms = &self.cost.terms;
         self.selection = Selection::new(entries.to_vec(), self.cost.predictions.shape().classes());
         let spans = &self.selection.spans;
+        // A tile is read twice, and half of its Gram matrix is computed, eight products at a time.
         let work = |run: &ClassRun| {
             let columns = spans[run.class].len();
             columns * run.groups.len() * (2 * Lanes::COUNT + columns / 2)
         };
         self.work = terms.runs.iter().map(work).sum();
-        // Each stripe may hold a whole Hessian.
         let hessian: usize = spans.iter().map(|span| span.len().pow(2)).sum();
-        let most = ((1 << 20) / hessian.max(1)).clamp(4, 32);
+        let most = (STRIPE_HESSIAN_VALUES / hessian.max(1)).clamp(LEAST_STRIPE_LIMIT, MAX_STRIPES);
         // A byte for each input value is a quarter of single-precision input.
         let wanted = if self.cost.predictions.shape().columns() > SHORT_ROW { self.cost.work() } else { 0 };
-        let mut room = wanted.clamp(CACHE_BYTES.0, CACHE_BYTES.1) / size_of::<Lanes>();
+        let mut room = wanted.clamp(LEAST_CACHE_BYTES, MOST_CACHE_BYTES) / size_of::<Lanes>();
         let plan = |stripe: Range<usize>| {
             let size = Terms::tile_size(&self.selection, terms.runs_of(stripe.clone()));
             let fits = size <= room;
@@ -120,10 +147,13 @@ impl Restriction for EntropyRestriction<'_> {
             parallel::map(self.stripes.iter().zip(caches).collect(), self.work, |((chunks, _), cache)| {
                 self.evaluate_chunks(chunks.clone(), cache, x, previous)
             });
-        (self.cache, self.cache_is_filled) = (cache, true);
+        self.cache = cache;
+        self.cache_is_filled = true;
 
         gradient.fill(0.0);
-        parts.iter().for_each(|part| add(gradient, &part.gradient));
+        for part in parts.iter() {
+            add(gradient, &part.gradient);
+        }
         if let Some(curvature) = curvature {
             sum_blocks(&parts, curvature.hessian);
         }
@@ -131,11 +161,13 @@ impl Restriction for EntropyRestriction<'_> {
     }
 }
 
-fn sum_blocks(parts: &[Part], hessian: &mut BlockDiagonal) {
-    let work = 4 * hessian.stored();
+fn sum_blocks(parts: &[StripeSums], hessian: &mut BlockDiagonal) {
+    let work = FILL_WORK * hessian.stored();
     parallel::map(hessian.blocks_mut().enumerate().collect(), work, |(class, (rows, block))| {
         block.fill(0.0);
-        parts.iter().for_each(|part| add(block, &part.blocks[class]));
+        for part in parts.iter() {
+            add(block, &part.blocks[class]);
+        }
         mirror_lower(block, rows.len());
     });
 }
@@ -152,7 +184,7 @@ fn curvature_roots(outputs: &[Lanes], slopes: &[Lanes], previous: &mut [Lanes]) 
             for ((&output, &slope), root) in flat(outputs).iter().zip(flat(slopes)).zip(flat_mut(previous)) {
                 let growth = output / *root;
                 let factor = growth * (2.0 - growth);
-                let factor = if growth > 1.7 { 0.51 } else { factor };
+                let factor = if growth > MAX_GROWTH { LEAST_CURVATURE_FACTOR } else { factor };
                 *root = (-slope * output * factor).sqrt() / output;
             }
         },

@@ -4,7 +4,7 @@
 //! term that is far below that gets a little mass on one entry, so the point stays sparse.
 
 use super::{CrossEntropy, MAX_STRIPES, TileBuffers};
-use crate::cost::selection::Sparse;
+use crate::cost::selection::{SCATTERED_READ, SparsePoint};
 use crate::cost::terms::ClassRun;
 use crate::{Coefficients, Entry, FeasibleSet, Result};
 use mlr_kernels::{Lanes, flat, parallel};
@@ -15,8 +15,6 @@ use std::ops::Range;
 const LOW_OUTPUT: f64 = 0.1;
 /// The least mass that a term gets. Much less would be lost in the rounding of Ct2.
 const LEAST_MASS: f64 = 1e-12;
-/// Reading one value of a scattered row takes about as long as this many in order.
-const SCATTERED_READ: usize = 4;
 
 pub fn raise_low_outputs(
     cost: &CrossEntropy<'_>,
@@ -24,7 +22,7 @@ pub fn raise_low_outputs(
     feasible: &FeasibleSet,
 ) -> Result<()> {
     let classes = v.shape().classes();
-    let start = StartingPoint { cost, feasible, v: Sparse::new(v), weights: v.weights() };
+    let start = StartingPoint { cost, feasible, v: SparsePoint::new(v), weights: v.weights() };
     let work = cost.terms.padded_count() * start.v.values.len() / classes * SCATTERED_READ;
     let stripes = parallel::stripes(cost.terms.chunks.len(), work, MAX_STRIPES);
     let raises = parallel::map(stripes, work, |chunks| start.raises(chunks)).concat();
@@ -43,7 +41,7 @@ pub fn raise_low_outputs(
 struct StartingPoint<'a> {
     cost: &'a CrossEntropy<'a>,
     feasible: &'a FeasibleSet,
-    v: Sparse,
+    v: SparsePoint,
     /// Each classifier's weight α.
     weights: Vec<f64>,
 }

@@ -1,6 +1,7 @@
 //! The quadratic cost, `J(v) = ½ vᵀAv − bᵀv + ½` (equation 6).
 
 mod gram;
+mod pass;
 mod row_products;
 mod statistics;
 mod sums;
@@ -8,23 +9,35 @@ mod sums;
 pub use gram::Gram;
 pub use statistics::Statistics;
 
-use super::selection::Sparse;
+use super::selection::SparsePoint;
 use super::{BlockDiagonal, Cost, Curvature, Form, Restriction, SecondOrder};
 use crate::{Coefficients, Dataset, Entry, Result};
 use mlr_kernels::{axpy, dot, parallel};
 use row_products::RowProducts;
 
+// Measured times, in units of one product for the Gram matrix.
+/// Mapping the Gram matrix's memory takes as long as this many more rows.
+const MAPPING_ROWS: f64 = 2_000.0;
+/// A fit from the rows takes about seven gradients, which read each input in this time.
+const ROW_FIT_TIME_PER_INPUT: f64 = 700.0;
+/// They also multiply each input once for each class, in this time.
+const ROW_FIT_TIME_PER_PRODUCT: f64 = 80.0;
+
+/// A gradient from the Gram matrix reads one of its columns for each non-zero of v. This many for
+/// each class is typical.
+const NON_ZEROS_PER_CLASS: usize = 8;
+
 /// Half the weighted mean of ‖g(x) − y‖².
 #[derive(Clone, Debug)]
 pub struct Quadratic<'a> {
-    matrix: Matrix<'a>,
+    matrix: MatrixSource<'a>,
     linear: Coefficients,
     constant: f64,
 }
 
 /// Where products with A come from.
 #[derive(Clone, Debug)]
-enum Matrix<'a> {
+enum MatrixSource<'a> {
     Gram(Gram),
     Rows(RowProducts<'a>),
 }
@@ -34,12 +47,12 @@ impl<'a> Quadratic<'a> {
     /// or few rows.
     pub fn prefers_rows(data: &Dataset<'_>) -> bool {
         let shape = data.shape();
-        let [samples, columns, classes] =
-            [data.samples(), shape.columns(), shape.classes()].map(|n| n as f64);
-        // Measured times, in products for the Gram matrix. Mapping its memory is like 2,000 more
-        // rows, and a fit from the rows takes about seven gradients.
-        let gram = (columns - shape.classifiers() as f64).powi(2) * (samples + 2_000.0);
-        gram > samples * columns * (700.0 + 80.0 * classes)
+        let samples = data.samples() as f64;
+        let columns = shape.columns() as f64;
+        let independent_columns = columns - shape.classifiers() as f64;
+        let gram_time = independent_columns.powi(2) * (samples + MAPPING_ROWS);
+        let time_per_input = ROW_FIT_TIME_PER_INPUT + ROW_FIT_TIME_PER_PRODUCT * shape.classes() as f64;
+        gram_time > samples * columns * time_per_input
     }
 
     /// The cost in whichever form suits the data.
@@ -55,7 +68,7 @@ impl<'a> Quadratic<'a> {
     pub fn from_statistics(statistics: Statistics) -> Result<Self> {
         let constant = 0.5 * statistics.header.target_squares / statistics.totals().sum;
         let (gram, linear) = Gram::new(statistics)?;
-        Ok(Self { matrix: Matrix::Gram(gram), linear, constant })
+        Ok(Self { matrix: MatrixSource::Gram(gram), linear, constant })
     }
 
     /// The same cost with no Gram matrix. Each gradient reads the rows again.
@@ -63,7 +76,11 @@ impl<'a> Quadratic<'a> {
         let totals = data.totals();
         totals.check()?;
         let (rows, linear) = RowProducts::new(data);
-        Ok(Self { matrix: Matrix::Rows(rows), linear, constant: 0.5 * data.target_squares() / totals.sum })
+        Ok(Self {
+            matrix: MatrixSource::Rows(rows),
+            linear,
+            constant: 0.5 * data.target_squares() / totals.sum,
+        })
     }
 
     /// Overwrites `product` with Av.
@@ -71,13 +88,13 @@ impl<'a> Quadratic<'a> {
     /// # Panics
     /// If either has another shape than the cost.
     pub fn multiply(&self, v: &Coefficients, product: &mut Coefficients) {
-        self.multiply_sparse(&Sparse::new(v), product);
+        self.multiply_sparse(&SparsePoint::new(v), product);
     }
 
-    fn multiply_sparse(&self, v: &Sparse, product: &mut Coefficients) {
+    fn multiply_sparse(&self, v: &SparsePoint, product: &mut Coefficients) {
         match &self.matrix {
-            Matrix::Gram(gram) => gram.multiply(v, product),
-            Matrix::Rows(rows) => rows.multiply(v, product),
+            MatrixSource::Gram(gram) => gram.multiply(v, product),
+            MatrixSource::Rows(rows) => rows.multiply(v, product),
         }
     }
 
@@ -88,8 +105,8 @@ impl<'a> Quadratic<'a> {
     pub fn hessian(&self, entries: &[Entry]) -> BlockDiagonal {
         let mut hessian = BlockDiagonal::by_class(entries, self.linear.shape().classes());
         match &self.matrix {
-            Matrix::Gram(gram) => gram.fill_hessian(entries, &mut hessian),
-            Matrix::Rows(rows) => rows.fill_hessian(entries, &mut hessian),
+            MatrixSource::Gram(gram) => gram.fill_hessian(entries, &mut hessian),
+            MatrixSource::Rows(rows) => rows.fill_hessian(entries, &mut hessian),
         }
         hessian
     }
@@ -112,7 +129,7 @@ impl<'a> Quadratic<'a> {
 
 impl Cost for Quadratic<'_> {
     fn evaluate(&self, v: &Coefficients, gradient: &mut Coefficients) -> f64 {
-        let v = Sparse::new(v);
+        let v = SparsePoint::new(v);
         self.multiply_sparse(&v, gradient);
         let rows = gradient.rows_mut().zip(self.linear.rows()).collect();
         parallel::map(rows, self.linear.shape().coefficients(), |(slopes, b)| axpy(slopes, -1.0, b));
@@ -139,8 +156,8 @@ impl SecondOrder for Quadratic<'_> {
 
     fn work(&self) -> usize {
         match &self.matrix {
-            Matrix::Gram(_) => 8 * self.linear.shape().coefficients(),
-            Matrix::Rows(rows) => rows.work(),
+            MatrixSource::Gram(_) => NON_ZEROS_PER_CLASS * self.linear.shape().coefficients(),
+            MatrixSource::Rows(rows) => rows.work(),
         }
     }
 }
@@ -158,14 +175,14 @@ impl Restriction for QuadraticRestriction<'_> {
     }
 
     fn evaluate(&mut self, x: &[f64], gradient: &mut [f64], curvature: Option<Curvature<'_>>) -> f64 {
-        gradient.iter_mut().zip(&self.linear).for_each(|(slope, b)| *slope = -b);
+        for (slope, b) in gradient.iter_mut().zip(&self.linear) {
+            *slope = -b;
+        }
         self.hessian.add_product(x, gradient);
         if let Some(curvature) = curvature {
-            curvature
-                .hessian
-                .blocks_mut()
-                .zip(self.hessian.blocks())
-                .for_each(|(to, from)| to.1.copy_from_slice(from.1));
+            for ((_, to), (_, from)) in curvature.hessian.blocks_mut().zip(self.hessian.blocks()) {
+                to.copy_from_slice(from);
+            }
         }
         self.cost.value(dot(gradient, x), dot(&self.linear, x))
     }

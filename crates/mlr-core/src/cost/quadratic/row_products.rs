@@ -3,7 +3,7 @@
 //! A product costs N·PQ² operations, against N·(PQ)² for the Gram matrix, and needs no such memory.
 
 use crate::cost::BlockDiagonal;
-use crate::cost::selection::{Request, Selection, Sparse};
+use crate::cost::selection::{SCATTERED_READ, Selection, SparsePoint, TileRequest};
 use crate::{Coefficients, Dataset, Entry, Predictions};
 use faer::MatMut;
 use faer::reborrow::ReborrowMut;
@@ -12,10 +12,12 @@ use mlr_kernels::{
     mirror_lower, parallel, scale_columns,
 };
 
-/// The groups of rows in a tile.
+/// The groups of rows in a tile. With [`WIDTH`] columns, it fits in the first cache.
 const HEIGHT: usize = 31;
 /// About how many columns of F(X) are multiplied at once.
 const WIDTH: usize = 12;
+/// The most stripes of rows for one block of the Hessian. The classes are shared out too.
+const HESSIAN_STRIPES: usize = 4;
 
 /// The rows that have weight.
 #[derive(Clone, Debug)]
@@ -29,14 +31,16 @@ pub struct RowProducts<'a> {
 impl<'a> RowProducts<'a> {
     /// Also returns the paper's b.
     pub fn new(data: &'a Dataset<'a>) -> (Self, Coefficients) {
-        let (mut rows, total) = (Vec::new(), data.totals().sum);
+        let mut rows = Vec::new();
+        let total = data.totals().sum;
         let count = group_rows((0..data.samples()).filter(|&row| data.weight(row) > 0.0), &mut rows);
         let share = |row| data.weight(row as usize) / total;
         let mut shares: Vec<_> = rows.iter().map(|group| Lanes(group.map(share))).collect();
         flat_mut(&mut shares)[count..].fill(0.0);
         let products = Self { predictions: data.predictions(), rows, shares };
         let mut linear = Coefficients::zeros(data.shape());
-        products.correlate(0, |rows, tile| data.load_targets(rows, tile), &mut linear);
+        let inputs_read = 0;
+        products.correlate(inputs_read, |rows, tile| data.load_targets(rows, tile), &mut linear);
         (products, linear)
     }
 
@@ -45,7 +49,7 @@ impl<'a> RowProducts<'a> {
     }
 
     /// Overwrites `product` with Av.
-    pub fn multiply(&self, v: &Sparse, product: &mut Coefficients) {
+    pub fn multiply(&self, v: &SparsePoint, product: &mut Coefficients) {
         let outputs = |rows: &[RowGroup], outputs: &mut [Lanes]| {
             let mut buffer = Vec::new();
             for (class, outputs) in outputs.chunks_mut(rows.len()).enumerate() {
@@ -67,11 +71,12 @@ impl<'a> RowProducts<'a> {
         fill: impl Fn(&[RowGroup], &mut [Lanes]) + Sync,
         means: &mut Coefficients,
     ) {
-        let (shape, samples) = (self.predictions.shape(), self.rows.len() * Lanes::COUNT);
+        let shape = self.predictions.shape();
+        let samples = self.rows.len() * Lanes::COUNT;
         let classes = shape.classes();
         let mut factors = vec![Lanes::ZERO; classes * self.rows.len()];
         let tiles = self.tiles().zip(factors.chunks_mut(classes * HEIGHT)).collect();
-        parallel::map(tiles, samples * (4 * reads + classes), |((rows, shares), tile)| {
+        parallel::map(tiles, samples * (SCATTERED_READ * reads + classes), |((rows, shares), tile)| {
             fill(rows, tile);
             scale_columns(None, tile, shares);
         });
@@ -79,13 +84,14 @@ impl<'a> RowProducts<'a> {
         let work = self.work();
         let mut rest = means.as_matrix_mut();
         let mut stripes = Vec::new();
-        for classifiers in parallel::stripes(shape.classifiers(), work, 64) {
+        for classifiers in parallel::stripes(shape.classifiers(), work, parallel::MAX_STRIPES) {
             let (own, below) = rest.split_at_row_mut(classifiers.len() * classes);
             stripes.push((classifiers, own));
             rest = below;
         }
         parallel::map(stripes, work, |(classifiers, mut means)| {
-            let (mut buffer, batch) = (Vec::new(), WIDTH.div_ceil(classes));
+            let mut buffer = Vec::new();
+            let batch = WIDTH.div_ceil(classes);
             means.fill(0.0);
             for first in classifiers.clone().step_by(batch) {
                 let own = first..classifiers.end.min(first + batch);
@@ -104,14 +110,15 @@ impl<'a> RowProducts<'a> {
 
     /// Fills the zero blocks of `hessian` with A on sorted entries.
     pub fn fill_hessian(&self, entries: &[Entry], hessian: &mut BlockDiagonal) {
-        let work = self.rows.len() * (4 * Lanes::COUNT * entries.len() + hessian.stored());
+        let work = self.rows.len() * (SCATTERED_READ * Lanes::COUNT * entries.len() + hessian.stored());
         let selection = Selection::new(entries.to_vec(), self.predictions.shape().classes());
         let tiles: Vec<_> = self.tiles().collect();
-        let stripes = parallel::stripes(tiles.len(), work, 4);
+        let stripes = parallel::stripes(tiles.len(), work, HESSIAN_STRIPES);
         parallel::map(hessian.blocks_mut().enumerate().collect(), work, |(class, (span, block))| {
             let size = span.len();
             let parts = parallel::map(stripes.clone(), work, |stripe| {
-                let (mut buffer, mut sums) = (Vec::new(), vec![0.0; size * size]);
+                let mut buffer = Vec::new();
+                let mut sums = vec![0.0; size * size];
                 for (rows, shares) in &tiles[stripe] {
                     let tile = grown(&mut buffer, size * rows.len());
                     self.load(&selection, class, rows, tile);
@@ -121,13 +128,15 @@ impl<'a> RowProducts<'a> {
                 }
                 sums
             });
-            parts.iter().for_each(|part| add(block, part));
+            for part in parts.iter() {
+                add(block, part);
+            }
             mirror_lower(block, size);
         });
     }
 
     fn load(&self, selection: &Selection, class: usize, rows: &[RowGroup], tile: &mut [Lanes]) {
-        let request = Request { span: selection.spans[class].clone(), rows, tile };
+        let request = TileRequest { span: selection.spans[class].clone(), rows, tile };
         let following =
             |position: usize| self.predictions.blocks()[selection.classifiers[position]].following(rows);
         selection.load(self.predictions, &mut [request], following);

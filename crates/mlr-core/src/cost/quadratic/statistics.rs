@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 /// memory together. Their size is (PQ)² + PQ² numbers, whatever the number of rows.
 #[derive(Clone, Debug)]
 pub struct Statistics {
-    pub(super) header: Header,
+    pub(super) header: StatisticsHeader,
     /// `Σ w F(x)ᵀF(x)`, column-major. Only the lower triangle counts.
     pub(super) gram: Vec<f64>,
     /// `Σ w y_k F(x)`.
@@ -19,13 +19,15 @@ pub struct Statistics {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Header {
+pub(super) struct StatisticsHeader {
     pub layout: Layout,
     pub totals: WeightTotals,
     /// `Σ w ‖y‖²`.
     pub target_squares: f64,
 }
 
+/// A bound on the rows in a tile of the pass.
+const TILE_ROWS: u64 = 1_024;
 const SIGNATURE: &[u8] = b"mlr-statistics 1\n";
 
 impl Statistics {
@@ -33,7 +35,8 @@ impl Statistics {
     pub fn new(layout: &Layout) -> Result<Self> {
         let size = layout.shape().columns().saturating_pow(2);
         Error::check_memory("the Gram matrix", size)?;
-        let header = Header { layout: layout.clone(), totals: WeightTotals::default(), target_squares: 0.0 };
+        let header =
+            StatisticsHeader { layout: layout.clone(), totals: WeightTotals::default(), target_squares: 0.0 };
         Ok(Self {
             header,
             gram: memory::zeros(size),
@@ -51,15 +54,23 @@ impl Statistics {
     /// About how many bytes it takes to gather the statistics of `data`, and to fit from them.
     pub fn memory_estimate(data: &Dataset<'_>) -> u64 {
         let shape = data.shape();
-        let (coefficients, columns) = (shape.coefficients() as u64, shape.columns() as u64);
+        let coefficients = shape.coefficients() as u64;
+        let columns = shape.columns() as u64;
         let reduced = if drops_last_outputs(data) { columns - shape.classifiers() as u64 } else { 0 };
-        8 * (3 * coefficients + columns * (columns + 1_024) + reduced * reduced)
+        // v, its gradient and b; the Gram matrix and a tile; and the products without the last outputs.
+        let values = 3 * coefficients + columns * (columns + TILE_ROWS) + reduced * reduced;
+        values * size_of::<f64>() as u64
     }
 
     /// Adds a chunk of rows, which must have the same layout.
     pub fn add(&mut self, data: &Dataset<'_>) -> Result<()> {
-        let (totals, target_squares) = (data.totals(), data.target_squares());
-        self.add_header(&Header { layout: data.predictions().layout().clone(), totals, target_squares })?;
+        let totals = data.totals();
+        let target_squares = data.target_squares();
+        self.add_header(&StatisticsHeader {
+            layout: data.predictions().layout().clone(),
+            totals,
+            target_squares,
+        })?;
         add_sums(data, &mut self.gram, &mut self.cross)
     }
 
@@ -71,7 +82,7 @@ impl Statistics {
         Ok(())
     }
 
-    fn add_header(&mut self, other: &Header) -> Result<()> {
+    fn add_header(&mut self, other: &StatisticsHeader) -> Result<()> {
         self.layout().shape().check_same(other.layout.shape())?;
         if *self.layout() != other.layout {
             return Err(Error::Statistics(
@@ -115,22 +126,26 @@ impl Statistics {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let damaged = || Error::Statistics("the bytes are damaged or of another format".into());
         let mut parts = bytes.strip_prefix(SIGNATURE).ok_or_else(damaged)?.splitn(2, |&byte| byte == b'\n');
-        let header: Header =
+        let header: StatisticsHeader =
             serde_json::from_slice(parts.next().unwrap_or_default()).map_err(|_| damaged())?;
-        let (shape, body) = (header.layout.shape(), parts.next().unwrap_or_default());
+        let shape = header.layout.shape();
+        let body = parts.next().unwrap_or_default();
         let columns = shape.columns();
         let mut values = body.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes));
         let scalars = [header.totals.sum, header.totals.squares, header.target_squares];
-        if body.len() as u128
-            != 4 * columns as u128 * (columns as u128 + 1) + 8 * shape.coefficients() as u128
-            || !values.clone().chain(scalars).all(|value| value.is_finite() && value >= 0.0)
-        {
+        let triangle = columns as u128 * (columns as u128 + 1) / 2;
+        let is_whole =
+            body.len() as u128 == (triangle + shape.coefficients() as u128) * size_of::<f64>() as u128;
+        let are_sums = values.clone().chain(scalars).all(|value| value.is_finite() && value >= 0.0);
+        if !(is_whole && are_sums) {
             return Err(damaged());
         }
         let mut read = Self { header: header.clone(), ..Self::new(&header.layout)? };
         let lower =
             read.gram.chunks_mut(columns).enumerate().flat_map(|(column, values)| &mut values[column..]);
-        lower.chain(read.cross.as_mut_slice()).zip(&mut values).for_each(|(slot, value)| *slot = value);
+        for (slot, value) in lower.chain(read.cross.as_mut_slice()).zip(&mut values) {
+            *slot = value;
+        }
         Ok(read)
     }
 }
