@@ -100,7 +100,10 @@ impl Error {
         let outcome = probe.try_reserve_exact(values);
         // Otherwise the optimiser removes the allocation, and with it the failure.
         std::hint::black_box(&probe);
-        outcome.map_err(|_| Self::OutOfMemory { what, bytes: (values as u64).saturating_mul(8) })
+        outcome.map_err(|_| Self::OutOfMemory {
+            what,
+            bytes: (values as u64).saturating_mul(size_of::<f64>() as u64),
+        })
     }
 
     /// Fails unless a setting is finite and not negative.

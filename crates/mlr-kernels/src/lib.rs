@@ -37,6 +37,14 @@
 //!
 //! There are three operations: a prefetch, a request for huge pages, and the read of a quad in
 //! [`rows`], whose bounds are checked once for many rows. Every public function is safe.
+//!
+//! A check for each row would take from 1.5 to 2.4 times as many instructions in each of the three
+//! kernels that read quads (AVX2, counted by Callgrind). Valgrind watches those reads with
+//!
+//! ```sh
+//! CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER="valgrind -q --error-exitcode=1 --partial-loads-ok=no" \
+//!     cargo test -p mlr-kernels --test reads
+//! ```
 
 mod ahead;
 pub mod check;

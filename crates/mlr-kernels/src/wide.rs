@@ -12,6 +12,8 @@ use pulp::Simd;
 const LEAD_LINES: usize = 64;
 /// Values less than half a cache line apart are taken to share one.
 const SAME_LINE_BYTES: usize = 32;
+/// The rows that [`add_rows`] adds at once, so that each sum is read and written once for them all.
+pub const ADDED_ROWS: usize = 4;
 
 dispatch! {
     /// Writes all outputs of `groups` as a tile.
@@ -88,7 +90,9 @@ dispatch! {
                 }
             }
         };
-        groups.iter().take(lead).for_each(fetch);
+        for group in groups.iter().take(lead) {
+            fetch(group);
+        }
         for (g, group) in groups.iter().enumerate() {
             if let Some(later) = groups.get(g + lead) {
                 fetch(later);
@@ -103,7 +107,7 @@ dispatch! {
 }
 
 dispatch! {
-    /// Adds `factor × scale × row` to `sums` for each chosen row. They come in whole fours.
+    /// Adds `factor × scale × row` to `sums` for each chosen row. They come in whole batches of [`ADDED_ROWS`].
     pub fn add_rows<T: Float>[simd: S](
         rows: StridedRows<'_, T>,
         scales: StridedRows<'_, f64>,
@@ -112,26 +116,29 @@ dispatch! {
         sums: &mut [f64],
     ) {
         let (sums, tail) = sums[..rows.width].as_chunks_mut::<8>();
-        let fours = chosen.as_chunks::<4>().0;
-        let lead = (LINE / 4 * LEAD_LINES / size_of::<T>()).div_ceil(rows.width);
-        for (index, (chosen, factors)) in fours.iter().zip(factors.as_chunks::<4>().0).enumerate() {
-            let later = fours[(index + lead).min(fours.len() - 1)];
+        let batches = chosen.as_chunks::<ADDED_ROWS>().0;
+        let lead = (LINE / ADDED_ROWS * LEAD_LINES / size_of::<T>()).div_ceil(rows.width);
+        let factors = factors.as_chunks::<ADDED_ROWS>().0;
+        for (index, (chosen, factors)) in batches.iter().zip(factors).enumerate() {
+            let later = batches[(index + lead).min(batches.len() - 1)];
             for row in later {
                 prefetch(rows.address(row, rows.width - 1));
                 prefetch(scales.address(row, 0));
             }
-            let factors: [f64; 4] = std::array::from_fn(|i| factors[i] * scales.values[chosen[i] as usize]);
-            let parts: [_; 4] = std::array::from_fn(|i| rows.row(chosen[i] as usize).as_chunks::<8>());
+            let factors: [f64; ADDED_ROWS] =
+                std::array::from_fn(|i| factors[i] * scales.values[chosen[i] as usize]);
+            let parts: [_; ADDED_ROWS] =
+                std::array::from_fn(|i| rows.row(chosen[i] as usize).as_chunks::<8>());
             for (at, sum) in sums.iter_mut().enumerate() {
                 let mut total = Lanes(*sum);
-                for i in 0..4 {
+                for i in 0..ADDED_ROWS {
                     prefetch(rows.address(later[i], 8 * at));
                     total = widen_all(parts[i].0[at]).times_plus(simd, Lanes::splat(factors[i]), total);
                 }
                 *sum = total.0;
             }
             for (at, sum) in tail.iter_mut().enumerate() {
-                for i in 0..4 {
+                for i in 0..ADDED_ROWS {
                     *sum += factors[i] * parts[i].1[at].widen();
                 }
             }

@@ -6,6 +6,7 @@ use super::counting_sort::CountingSort;
 use super::selection::{Selection, TileRequest};
 use crate::{Coefficients, Dataset, Predictions};
 use mlr_kernels::rows::NARROW;
+use mlr_kernels::wide::ADDED_ROWS;
 use mlr_kernels::{Ahead, Lanes, RowGroup, flat, flat_mut, grown, memory, parallel, tile_groups};
 use std::ops::Range;
 
@@ -238,7 +239,7 @@ impl Terms {
                 (first..).zip(&self.runs[first..]).take_while(|(_, run)| run.class < classes.end)
             {
                 total += factors(position, &mut workspace, &mut lanes);
-                let rows = &self.rows(run).as_flattened()[..run.count.next_multiple_of(4)];
+                let rows = &self.rows(run).as_flattened()[..run.count.next_multiple_of(ADDED_ROWS)];
                 let sums = sums[run.class - classes.start].chunks_mut(shape.classes());
                 for (block, sums) in predictions.blocks().iter().zip(sums) {
                     block.add_rows(rows, flat(&lanes), sums);

@@ -145,7 +145,9 @@ fn second_optimum(
     let moves = entries.iter().enumerate().map(|(j, &entry)| (entry, direction[j]));
     let largest = direction.norm_max();
     let falling = moves.clone().filter(|&(_, step)| step < -LEAST_MOVE * largest);
-    let length = 0.5 * falling.map(|(entry, step)| v[entry] / -step).fold(2.0 / largest, f64::min);
+    // With no bound in the way, the largest move is one.
+    let to_bound = falling.map(|(entry, step)| v[entry] / -step).fold(2.0 / largest, f64::min);
+    let length = 0.5 * to_bound;
     let mut other = v.clone();
     for (entry, step) in moves {
         other[entry] += length * step;
