@@ -2,8 +2,15 @@
 
 use super::selection::class_spans;
 use crate::Entry;
-use crate::kernels::{Lanes, dispatch, memory, parallel};
+use mlr_kernels::{Lanes, add_block_products, memory, parallel};
 use std::ops::Range;
+
+/// The most stripes in a product. It is short and bound by memory, so more gain nothing.
+const PRODUCT_STRIPES: usize = 8;
+/// Selecting a value into fresh memory takes about as long as reading this many.
+const SELECT_WORK: usize = 8;
+/// Filling in a value, from another matrix or from parts, takes about as long as reading this many.
+pub(super) const FILL_WORK: usize = 4;
 
 /// A symmetric matrix with dense square blocks on its diagonal. Both triangles are stored.
 #[derive(Clone, Debug)]
@@ -19,7 +26,8 @@ pub struct BlockDiagonal {
 impl BlockDiagonal {
     /// Zero blocks of the given sizes.
     pub fn zeros(sizes: impl IntoIterator<Item = usize>) -> Self {
-        let (mut starts, mut offsets) = (vec![0], vec![0]);
+        let mut starts = vec![0];
+        let mut offsets = vec![0];
         for (block, size) in sizes.into_iter().enumerate() {
             starts.push(starts[block] + size);
             offsets.push(offsets[block] + size * size);
@@ -75,13 +83,14 @@ impl BlockDiagonal {
     /// `product += self × x`.
     pub fn add_product(&self, x: &[f64], product: &mut [f64]) {
         let work = self.stored();
-        let stripes = parallel::stripes(self.starts.len() - 1, work, 8);
+        let stripes = parallel::stripes(self.starts.len() - 1, work, PRODUCT_STRIPES);
         let products = parallel::split_mut(
             product,
             stripes.iter().map(|blocks| self.starts[blocks.end] - self.starts[blocks.start]),
         );
         parallel::map(stripes.into_iter().zip(products).collect(), work, |(blocks, product)| {
-            multiply(self, blocks, x, product);
+            let starts = &self.starts[blocks.start..=blocks.end];
+            add_block_products(starts, &self.offsets[blocks], &self.values, x, product);
         });
     }
 
@@ -94,7 +103,8 @@ impl BlockDiagonal {
 
     /// [`select`](Self::select) in place. Only the blocks that lose a row are touched.
     pub fn retain(&mut self, chosen: &[usize]) {
-        let (parts, work) = (self.share(chosen), self.stored());
+        let parts = self.share(chosen);
+        let work = self.stored();
         let shrinking = self.blocks_mut().zip(&parts).filter(|((rows, _), part)| part.len() < rows.len());
         parallel::map(shrinking.collect(), work, |((rows, block), part)| {
             for (at, column) in part.iter().enumerate() {
@@ -113,50 +123,19 @@ impl BlockDiagonal {
     pub fn select(&self, chosen: &[usize]) -> Self {
         let parts = self.share(chosen);
         let mut selected = Self::zeros(parts.iter().map(|part| part.len()));
-        let work = 8 * selected.stored();
-        parallel::map(
-            self.blocks().zip(selected.blocks_mut()).zip(parts).collect(),
-            work,
-            |(((rows, from), (_, to)), part)| {
-                if part.len() == rows.len() {
-                    return to.copy_from_slice(from);
-                }
-                for (to, column) in to.chunks_mut(part.len().max(1)).zip(part) {
-                    let from = &from[(column - rows.start) * rows.len()..];
-                    to.iter_mut().zip(part).for_each(|(to, row)| *to = from[row - rows.start]);
-                }
-            },
-        );
-        selected
-    }
-}
-
-dispatch! {
-    /// By symmetry, each result is a column's product with x. Reading past a column's end meets zeros in x.
-    fn multiply[simd: S](matrix: &BlockDiagonal, blocks: Range<usize>, x: &[f64], product: &mut [f64]) {
-        let (mut rest, mut padded) = (product, Vec::new());
-        for block in blocks {
-            let (first, values) = (matrix.starts[block], &matrix.values[matrix.offsets[block]..]);
-            let size = matrix.starts[block + 1] - first;
-            let product = rest.split_off_mut(..size).unwrap_or_default();
-            padded.clear();
-            padded.resize(size.div_ceil(Lanes::COUNT), Lanes::ZERO);
-            crate::kernels::flat_mut(&mut padded)[..size].copy_from_slice(&x[first..][..size]);
-            for (at, product) in product.chunks_mut(4).enumerate() {
-                let mut columns: [&[[f64; 8]]; 4] = [&[]; 4];
-                for (i, column) in columns.iter_mut().enumerate() {
-                    *column = &values[(4 * at + i).min(size - 1) * size..].as_chunks().0[..padded.len()];
-                }
-                let mut sums = [Lanes::ZERO; 4];
-                for (g, &x) in padded.iter().enumerate() {
-                    for i in 0..4 {
-                        sums[i] = Lanes(columns[i][g]).times_plus(simd, x, sums[i]);
-                    }
-                }
-                for (slot, sum) in product.iter_mut().zip(sums) {
-                    *slot += sum.sum(simd);
+        let work = SELECT_WORK * selected.stored();
+        let blocks = self.blocks().zip(selected.blocks_mut()).zip(parts).collect();
+        parallel::map(blocks, work, |(((rows, from), (_, to)), part)| {
+            if part.len() == rows.len() {
+                return to.copy_from_slice(from);
+            }
+            for (to, column) in to.chunks_mut(part.len().max(1)).zip(part) {
+                let from = &from[(column - rows.start) * rows.len()..];
+                for (to, row) in to.iter_mut().zip(part) {
+                    *to = from[row - rows.start];
                 }
             }
-        }
+        });
+        selected
     }
 }
