@@ -2,7 +2,8 @@
 
 use crate::{SOLVER, fit, held_out, recipe};
 use mlr::stack::{Error, Method, Notice, Recipe, Scores, Shrinkage, Split, Structure, shrinkage_path};
-use mlr::{Loss, Problem, Scope, Settings, Status};
+use mlr::solver::Scope;
+use mlr::{Loss, Problem, Settings, Status};
 use mlr_bench::Family;
 
 #[test]
@@ -58,6 +59,16 @@ fn a_cap_is_kept_and_its_certificate_says_what_it_covers() {
     assert!(
         (fit(recipe(Method::Mlr), &subset).model.record().unwrap().objective - record.objective).abs() < 1e-9
     );
+}
+
+#[test]
+fn a_cap_chooses_under_the_validated_shrinkage() {
+    let arrays = Family::Weak.generate(200, 12, 5, 0).unwrap();
+    let data = arrays.dataset().unwrap();
+    let capped = |shrinkage| fit(Recipe { max_classifiers: Some(3), shrinkage, ..recipe(Method::Mlr) }, &data).model;
+    let validated = capped(Shrinkage::Validated);
+    let strength = validated.record().unwrap().shrinkage;
+    assert!(strength > 0.0 && validated == capped(Shrinkage::Fixed(strength)));
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! What every method shares, and each one's own definition.
 
 use crate::{fit, held_out, largest_difference, recipe};
-use mlr::stack::{Method, Model, Recipe};
-use mlr::{Combiner, Dataset, Layout, Loss, Predictions};
+use mlr::stack::{Method, Model, Notice, Recipe, Scores, Shrinkage};
+use mlr::{Combiner, Dataset, Layout, Loss, Predictions, Settings, Status};
 use mlr_bench::{Case, Family};
 use proptest::prelude::*;
 
@@ -16,7 +16,7 @@ fn every_method_predicts_probabilities_and_round_trips() {
                 calibrate: seed % 3 == 0,
                 loss: if method == Method::Pool { Loss::Quadratic } else { case.loss },
                 ..recipe(method)
-            };
+            }.for_method(method);
             let model = fit(recipe, &data).model;
             assert_eq!(Model::from_json(model.to_json().unwrap()).unwrap(), model, "{method} on {case}");
             for row in model.predict(data.predictions()).unwrap().chunks(data.shape().classes()) {
@@ -60,6 +60,48 @@ fn every_method_honours_weights() {
         let [a, b] =
             [copies, weights].map(|train| fit(recipe, &train).model.predict(data.predictions()).unwrap());
         assert!(largest_difference(&a, &b) < if method == Method::Mlp { 2e-2 } else { 1e-5 }, "{method}");
+    }
+}
+
+#[test]
+fn validated_methods_do_not_depend_on_the_unit_of_the_weights() {
+    let arrays = Family::Confused.generate(300, 3, 3, 1).unwrap();
+    let data = arrays.dataset().unwrap();
+    let bare = Recipe { smoothing: Some(1e-3), ..recipe(Method::Mlr) };
+    let controls = [Recipe { shrinkage: Shrinkage::Validated, ..bare }, Recipe { early_stopping: true, ..bare }];
+    for recipe in [Method::Auto, Method::Logistic, Method::Mlp].map(recipe).into_iter().chain(controls) {
+        // Powers of two scale without rounding.
+        let [small, large] = [0.5f64.powi(13), 2.0f64.powi(13)].map(|unit| {
+            let weights: Vec<f64> = (0..300).map(|row| unit * f64::from(1 + row % 3)).collect();
+            fit(recipe, &data.clone().weighted(weights).unwrap()).model.predict(data.predictions()).unwrap()
+        });
+        assert!(largest_difference(&small, &large) < 1e-9, "{}", recipe.method);
+    }
+}
+
+#[test]
+fn every_long_method_ends_on_a_limit_with_a_model_and_says_so() {
+    let arrays = Family::Confused.generate(400, 4, 3, 1).unwrap();
+    let data = arrays.dataset().unwrap();
+    let flag = std::sync::atomic::AtomicBool::new(true);
+    let plain = recipe(Method::Mlr);
+    let controls = [
+        Recipe { shrinkage: Shrinkage::Validated, ..plain },
+        Recipe { early_stopping: true, ..plain },
+        Recipe { max_classifiers: Some(2), ..plain },
+        Recipe { calibrate: true, ..recipe(Method::Mean) },
+    ];
+    let is_long = |method: &Method| ![Method::Mean, Method::BestSingle, Method::Prior].contains(method);
+    for recipe in Method::ALL.iter().copied().filter(is_long).map(recipe).chain(controls) {
+        for (settings, status) in [
+            (Settings { interrupt: Some(&flag), ..Settings::default() }, Status::Stopped),
+            (Settings { time_limit: Some(std::time::Duration::ZERO), ..Settings::default() }, Status::TimeLimit),
+        ] {
+            let fitted = fit(Recipe { settings, ..recipe }, &data);
+            assert_eq!(fitted.ending, Some(status), "{}", recipe.method);
+            assert!(fitted.notices.iter().any(Notice::is_unconverged));
+            assert!(Scores::of(&fitted.model.predict(data.predictions()).unwrap(), &data).is_ok());
+        }
     }
 }
 

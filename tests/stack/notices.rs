@@ -1,11 +1,11 @@
 //! The checks for the usual mistakes.
 
-use mlr::stack::{Notice, classifier_scores, diagnose};
+use mlr::stack::{Notice, diagnose};
 use mlr_bench::{Family, Generated};
 
 fn notices(arrays: &Generated) -> Vec<Notice> {
     let data = arrays.dataset().unwrap();
-    diagnose(&data, &classifier_scores(&data).unwrap()).unwrap()
+    diagnose(&data).unwrap()
 }
 
 /// The notices after changing each row of the last of four classifiers, given its label.
@@ -48,4 +48,11 @@ fn each_mistake_is_named() {
         notices(&Family::Duplicated.generate(200, 3, 3, 0).unwrap()),
         [Notice::Duplicate { classifier: "1".into(), of: "0".into() }]
     );
+}
+
+#[test]
+fn a_reversed_classifier_is_named_when_one_class_is_rare() {
+    let mut arrays = Family::Imbalanced.generate(3_000, 4, 2, 0).unwrap();
+    arrays.probabilities[3 * 6_000..].chunks_mut(2).for_each(|row| row.swap(0, 1));
+    assert!(matches!(&notices(&arrays)[..], [Notice::LooksPermuted { classifier, .. }] if classifier == "3"));
 }

@@ -3,10 +3,11 @@
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
+use mlr::input::{Decimal, Delimiter, UnknownKeyword, ValueKind};
 use mlr::stack::{Method, Recipe, Shrinkage, Structure};
-use mlr::{Loss, Settings, Solver, UnknownKeyword, ValueKind};
-use mlr_io::{Decimal, Delimiter, Missing, ReadOptions, Training, TrainingFiles};
-use std::path::{Path, PathBuf};
+use mlr::{Loss, Settings, Solver};
+use mlr_io::{Missing, ReadOptions, Training, TrainingFiles};
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// Parses one of a fixed set of names, and lists them in the help.
@@ -19,7 +20,7 @@ where
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading files (each is inferred unless it is given)")]
-pub struct Reading {
+pub struct ReadFlags {
     /// What the classifiers put out. A model remembers it [default: probabilities]
     #[arg(long, value_parser = one_of::<ValueKind>(ValueKind::NAMES))]
     values: Option<ValueKind>,
@@ -32,7 +33,13 @@ pub struct Reading {
     /// The classifiers' names, in the order of the input
     #[arg(long, value_name = "A,B,...")]
     names: Option<String>,
-    /// The column of row ids, or `none` to match rows by position
+    /// Blend only these columns or arrays. `*` and `?` are wildcards
+    #[arg(long, value_name = "A,B,...", allow_hyphen_values = true)]
+    columns: Vec<String>,
+    /// Leave out these columns or arrays, with the same wildcards
+    #[arg(long, value_name = "A,B,...", allow_hyphen_values = true)]
+    ignore: Vec<String>,
+    /// The column or columns of row ids, or `none` to match rows by position
     #[arg(long, value_name = "COLUMN")]
     id: Option<String>,
     /// Whether text files of predictions begin with a header
@@ -47,9 +54,12 @@ pub struct Reading {
     /// What to do where a classifier has no prediction for a row
     #[arg(long, default_value_t, value_parser = one_of::<Missing>(Missing::NAMES))]
     missing: Missing,
+    /// Keep a reading that the headers or the numbers plainly contradict
+    #[arg(long)]
+    trust_input: bool,
 }
 
-impl Reading {
+impl ReadFlags {
     pub fn options(&self) -> ReadOptions {
         ReadOptions {
             values: self.values,
@@ -60,8 +70,11 @@ impl Reading {
             header: self.header,
             delimiter: self.delimiter,
             decimal: self.decimal,
-            labels_from: None,
+            columns: self.columns.iter().flat_map(|list| mlr_io::split_list(list)).collect(),
+            ignore: self.ignore.iter().flat_map(|list| mlr_io::split_list(list)).collect(),
             missing: self.missing,
+            trust_input: self.trust_input,
+            ..ReadOptions::default()
         }
     }
 }
@@ -72,16 +85,16 @@ pub struct Data {
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The true classes, or a table of soft targets
-    #[arg(long, value_name = "FILE|COLUMN")]
+    #[arg(long, value_name = "FILE|COLUMN|FILE:COLUMN")]
     labels: String,
     /// Read the labels as class positions, counted from this number
     #[arg(long, value_name = "0|1", value_parser = clap::value_parser!(u32).range(0..=1))]
     labels_from: Option<u32>,
     /// A weight for each row
-    #[arg(long, value_name = "FILE|COLUMN")]
+    #[arg(long, value_name = "FILE|COLUMN|FILE:COLUMN")]
     weights: Option<String>,
     /// A group for each row. Validation keeps each group whole
-    #[arg(long, value_name = "FILE|COLUMN")]
+    #[arg(long, value_name = "FILE|COLUMN|FILE:COLUMN")]
     groups: Option<String>,
     /// The rows are in time order, so validation only predicts later rows from earlier ones
     #[arg(long)]
@@ -89,26 +102,23 @@ pub struct Data {
 }
 
 impl Data {
-    /// Reads the files, after making sure that `output` is none of them.
-    pub fn read(
-        &self,
-        reading: &Reading,
-        folds: Option<&str>,
-        output: Option<&Path>,
-    ) -> Result<(Training, Structure)> {
-        let (inputs, labels, weights, groups) =
-            (self.inputs.clone(), self.labels.clone(), self.weights.clone(), self.groups.clone());
-        let files = TrainingFiles { inputs, labels, weights, groups, folds: folds.map(str::to_owned) };
-        if let Some(output) = output {
-            let sides =
-                [Some(&files.labels), files.weights.as_ref(), files.groups.as_ref(), files.folds.as_ref()];
-            mlr_io::check_not_an_input(
-                output,
-                files.inputs.iter().map(PathBuf::as_path).chain(sides.into_iter().flatten().map(Path::new)),
-            )?;
+    pub fn files(&self) -> TrainingFiles {
+        TrainingFiles {
+            inputs: self.inputs.clone(),
+            labels: self.labels.clone(),
+            weights: self.weights.clone(),
+            groups: self.groups.clone(),
+            folds: None,
         }
-        let mut training =
-            Training::read(&files, &ReadOptions { labels_from: self.labels_from, ..reading.options() })?;
+    }
+
+    pub fn read<'a>(
+        &self,
+        files: &'a TrainingFiles,
+        reading: &ReadFlags,
+    ) -> Result<(Training<'a>, Structure)> {
+        let options = ReadOptions { labels_from: self.labels_from, ..reading.options() };
+        let mut training = Training::read(files, &options)?;
         let structure = Structure { groups: training.groups.take(), ordered: self.time_order };
         Ok((training, structure))
     }
@@ -181,19 +191,16 @@ fn shrinkage(text: &str) -> Result<Shrinkage> {
 
 impl Tuning {
     pub fn recipe<'a>(&self, method: Method, solver: &'a dyn Solver, solving: &Solving) -> Recipe<'a> {
-        let Self { smoothing, early_stopping, max_classifiers, penalty, calibrate, seed, .. } = *self;
-        let (settings, loss, shrinkage) =
-            (solving.settings(), solving.loss, self.shrinkage.unwrap_or_default());
         Recipe {
-            settings,
-            loss,
-            smoothing,
-            shrinkage,
-            early_stopping,
-            max_classifiers,
-            penalty,
-            calibrate,
-            seed,
+            settings: solving.settings(),
+            loss: solving.loss,
+            smoothing: self.smoothing,
+            shrinkage: self.shrinkage.unwrap_or_default(),
+            early_stopping: self.early_stopping,
+            max_classifiers: self.max_classifiers,
+            penalty: self.penalty,
+            calibrate: self.calibrate,
+            seed: self.seed,
             ..Recipe::new(method, solver)
         }
     }

@@ -2,13 +2,16 @@
 
 mod arguments;
 mod commands;
-mod control;
+mod signals;
 mod summary;
 mod terminal;
 
 use clap::{Parser, Subcommand};
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
+
+/// Far more than any machine gains from. A slip of the finger should not start millions.
+const MAX_THREADS: usize = 1_024;
 
 /// Combine several classifiers' probabilities into one better estimate, to a certified optimum.
 #[derive(Parser)]
@@ -38,20 +41,26 @@ enum Command {
     Solvers,
 }
 
-fn run(cli: Cli) -> anyhow::Result<ExitCode> {
-    if let Some(threads) = cli.threads {
-        anyhow::ensure!(threads.get() <= 1024, "--threads can be at most 1024");
-        rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global()?;
+impl Command {
+    fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Fit(fit) => fit.run(),
+            Self::Predict(predict) => predict.run(),
+            Self::Inspect(inspect) => inspect.run(),
+            Self::Compare(compare) => compare.run(),
+            Self::Crosscheck(crosscheck) => crosscheck.run(),
+            Self::Solvers => {
+                mlr::backends().iter().try_for_each(|solver| terminal::say(solver.name()))?;
+                Ok(ExitCode::SUCCESS)
+            }
+        }
     }
-    match cli.command {
-        Command::Fit(fit) => return fit.run(),
-        Command::Crosscheck(crosscheck) => return crosscheck.run(),
-        Command::Predict(predict) => predict.run()?,
-        Command::Inspect(inspect) => inspect.run()?,
-        Command::Compare(compare) => compare.run()?,
-        Command::Solvers => mlr::backends().iter().try_for_each(|solver| terminal::say(solver.name()))?,
-    }
-    Ok(ExitCode::SUCCESS)
+}
+
+fn run(Cli { command, threads }: Cli) -> anyhow::Result<ExitCode> {
+    let Some(threads) = threads else { return command.run() };
+    anyhow::ensure!(threads.get() <= MAX_THREADS, "--threads can be at most {MAX_THREADS}");
+    mlr::with_threads(threads, || command.run())
 }
 
 fn main() -> ExitCode {

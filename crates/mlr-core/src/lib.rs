@@ -51,9 +51,13 @@ pub use error::{Error, Result};
 pub use keyword::UnknownKeyword;
 #[doc(hidden)]
 pub use mlr_kernels as kernels;
+pub use mlr_kernels::parallel::with_threads;
 pub use model::{
     Combiner, FitRecord, Mixture, ModelFile, Scope, check_writable, likeliest, write_atomically,
 };
 pub use problem::{Certificate, Coefficients, Entry, FeasibleSet, Problem, Shape};
 pub use solve::{Monitor, Observer, Progress, Settings, Solution, Solver, Status, crosscheck};
 pub use text::printable;
+
+/// The name of the default backend. It is the same whichever features are on.
+pub const DEFAULT_BACKEND: &str = "gp";

@@ -8,8 +8,8 @@ use crate::member::{Cells, Member};
 use crate::rows::RowOrder;
 use crate::source::Source;
 use crate::{Error, Missing, Place, ReadOptions, Result};
-use mlr_core::kernels::{axpy, parallel};
 use mlr_core::{Layout, Predictions, ValueKind, Values, spread_rows};
+use mlr_kernels::{axpy, parallel};
 use std::borrow::Cow;
 
 /// The most values in an input whose arrays are converted on the heap.

@@ -38,6 +38,7 @@ pub use format::read_array;
 pub use inert::printable;
 pub use labels::Coded;
 pub use memory::{Floats, Frame, FrameColumn, FrameContents, SideData};
+pub use mlr_core::write_atomically;
 pub use model::{ModelNeeds, NewInput};
 pub use options::{Custom, Missing, ReadOptions, split_list};
 pub use output::{OutputFormat, PredictionWriter, check_output};

@@ -74,6 +74,15 @@ impl<'a> Frame<'a> {
 }
 
 impl FrameColumn<'_> {
+    /// Its length.
+    pub fn rows(&self) -> usize {
+        match self {
+            Self::Numbers(Floats::F32(values)) => values.len(),
+            Self::Numbers(Floats::F64(values)) => values.len(),
+            Self::Text(cells) => cells.len(),
+        }
+    }
+
     fn to_column(&self) -> Column {
         match *self {
             Self::Numbers(Floats::F64(values)) => Column::of_numbers(values.to_vec()),

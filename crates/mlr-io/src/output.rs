@@ -3,8 +3,8 @@
 use crate::inert::guarded;
 use crate::labels::{is_numbering, numeric_value};
 use crate::{Error, NewInput, Place, Result};
-use mlr_core::kernels::parallel;
 use mlr_core::{Conventions, Layout};
+use mlr_kernels::parallel;
 use npyz::WriterBuilder;
 use std::borrow::Cow;
 use std::io::{self, Write};

@@ -1,6 +1,6 @@
 //! The logarithms of cross-entropy.
 
-use super::{Lanes, add, flat, flat_mut, ln, vectorised};
+use super::{Lanes, add, dot, flat, flat_mut, ln, vectorised};
 
 /// An output below this has an infinite cost, so that no derivative overflows.
 const LEAST_OUTPUT: f64 = 1e-300;
@@ -27,4 +27,25 @@ pub fn log_loss(outputs: &[Lanes], weights: &mut [Lanes]) -> f64 {
         },
     );
     totals.0.iter().sum()
+}
+
+/// Returns `−Σ weight × ln(scale × (first + second))`, for sums that are positive.
+pub fn log_loss_of_sums(first: &[f64], second: &[f64], scale: f64, weights: &[f64]) -> f64 {
+    const LENGTH: usize = BATCH * Lanes::COUNT;
+    let mut logarithms = [0.0; LENGTH];
+    let mut total = 0.0;
+    for ((first, second), weights) in
+        first.chunks(LENGTH).zip(second.chunks(LENGTH)).zip(weights.chunks(LENGTH))
+    {
+        vectorised(
+            #[inline(always)]
+            || {
+                for ((logarithm, first), second) in logarithms.iter_mut().zip(first).zip(second) {
+                    *logarithm = ln((first + second) * scale);
+                }
+            },
+        );
+        total -= dot(&logarithms[..weights.len()], weights);
+    }
+    total
 }

@@ -1,124 +1,123 @@
 //! The extension module `mlr_combine._core`. The Python package around it is the public interface.
 #![cfg(feature = "python")]
 
-mod arrays;
+mod failure;
+mod input;
 mod model;
 mod options;
+mod partitions;
 mod running;
 
-use arrays::{Inputs, Targets};
-use mlr::stack::{Candidate, Fitted, Method, classifier_scores, diagnose};
-use mlr::{Axis, Names, Statistics};
-use model::Model;
+use input::PyRows;
+use mlr::stack::workflow::{self, Folds, Trained};
+use mlr::stack::{Method, Recipe, Split};
+use mlr_io::Training;
+use mlr_report::Report;
+use model::PyModel;
 use options::Options;
 use pyo3::prelude::*;
-use running::{Failure, interruptibly};
+use running::{Controls, briefly, interruptibly};
 use serde_json::json;
 
-type Outcome<T> = Result<T, Failure>;
+type Outcome<T> = Result<T, failure::Failure>;
 
-fn unpack(fitted: Fitted) -> (Model, Vec<String>) {
-    (Model(fitted.model), fitted.notices.iter().map(ToString::to_string).collect())
+/// One solve by `gp` on up to this many values and columns is over before Ctrl-C could matter,
+/// and starting a thread to watch for it would show in its time.
+const QUICK_VALUES: usize = 20_000_000;
+const QUICK_COLUMNS: usize = 2_000;
+
+#[derive(IntoPyObject)]
+struct FitResult {
+    model: PyModel,
+    /// Why the fit ended early, if it did.
+    ending: Option<&'static str>,
+    notices: Vec<String>,
+    /// The notices that say so.
+    unconverged: Vec<String>,
+    read: String,
+    /// Numeric columns that were not blended, although the user had not said so.
+    skipped: Vec<String>,
+}
+
+impl FitResult {
+    fn new(trained: Trained, training: &Training<'_>) -> Self {
+        let unconverged = trained.notices.iter().filter(|notice| notice.is_unconverged());
+        Self {
+            ending: trained.ending.map(mlr::Status::name),
+            notices: trained.notices.iter().map(ToString::to_string).collect(),
+            unconverged: unconverged.map(ToString::to_string).collect(),
+            read: training.account().to_string(),
+            skipped: training.account().inputs.iter().flat_map(|input| input.skipped.clone()).collect(),
+            model: PyModel(trained.model),
+        }
+    }
 }
 
 #[pyfunction]
-fn fit(
-    py: Python<'_>,
-    inputs: Inputs<'_>,
-    targets: Targets<'_>,
-    options: Options,
-) -> Outcome<(Model, Vec<String>)> {
-    let (inputs, targets) = (inputs.borrow()?, targets.borrow()?);
-    interruptibly(py, options.is_quick() && inputs.is_small(), |interrupt| {
-        let (solver, data) = (options.solver()?, targets.dataset(&inputs)?);
-        Ok(unpack(options.recipe(&*solver, interrupt)?.fit(&data, &targets.structure(options.time_order))?))
-    })
+fn fit(py: Python<'_>, rows: PyRows<'_>, options: Options) -> Outcome<FitResult> {
+    let rows = rows.view()?;
+    let solver = options.solver()?;
+    let recipe = options.recipe(&*solver, Controls::default())?;
+    let (values, columns) = rows.size();
+    let is_small = values <= QUICK_VALUES && columns <= QUICK_COLUMNS;
+    let is_quick = is_small && recipe.is_one_problem() && solver.name() == mlr::DEFAULT_BACKEND;
+    let work = |recipe: &Recipe<'_>| {
+        rows.with_job(&options, |job, training| Ok(FitResult::new(workflow::fit(recipe, job)?, training)))
+    };
+    if is_quick { briefly(py, options.n_jobs, || work(&recipe)) } else { interruptibly(py, &options, work) }
 }
 
-/// The comparison as JSON, and its report.
+#[derive(FromPyObject)]
+enum FoldChoice {
+    Count(usize),
+    /// Each split's training rows and test rows.
+    Splits(Vec<(Vec<usize>, Vec<usize>)>),
+}
+
+/// The comparison as JSON, and its report. Folds among the rows come before `folds`.
 #[pyfunction]
 fn compare(
     py: Python<'_>,
-    inputs: Inputs<'_>,
-    targets: Targets<'_>,
+    rows: PyRows<'_>,
     options: Options,
     methods: Option<Vec<String>>,
-    folds: options::Folds,
+    folds: FoldChoice,
 ) -> Outcome<(String, String)> {
-    let (inputs, targets) = (inputs.borrow()?, targets.borrow()?);
-    let methods =
-        methods.map_or(Ok(Method::ALL.to_vec()), |names| names.iter().map(|name| name.parse()).collect())?;
-    interruptibly(py, false, |interrupt| {
-        let (solver, data, structure) =
-            (options.solver()?, targets.dataset(&inputs)?, targets.structure(options.time_order));
-        let recipe = options.recipe(&*solver, interrupt)?;
-        let splits = match &folds {
-            options::Folds::Count(count) => structure.splits(&data, *count, recipe.seed)?,
-            options::Folds::Given(folds) => {
-                mlr::Error::check_length("folds", data.samples(), folds.len())?;
-                structure.splits_from(folds)?
-            }
-        };
-        let mut comparison =
-            mlr::stack::compare(&data, &structure, &splits, &Candidate::each(&methods, recipe), &|_| ())?;
-        comparison.notices.extend(diagnose(&data, &classifier_scores(&data)?)?);
-        let explanation = mlr_report::Explanation::new(recipe, &data, &structure)?;
-        let mut fields = json!(comparison);
-        fields["notices"] = comparison.notices.iter().map(ToString::to_string).collect();
-        Ok((fields.to_string(), mlr_report::Report::of_comparison(&comparison, &explanation).to_html()?))
+    let rows = rows.view()?;
+    let parse =
+        |names: Vec<String>| names.iter().map(|name| name.parse()).collect::<Result<Vec<Method>, _>>();
+    let methods = methods.map(parse).transpose()?;
+    let splits: Vec<Split>;
+    let folds = match folds {
+        FoldChoice::Count(count) => Folds::Count(count),
+        FoldChoice::Splits(pairs) => {
+            splits = pairs.into_iter().map(|(train, test)| Split { train, test }).collect();
+            Folds::Splits(&splits)
+        }
+    };
+    interruptibly(py, &options, |recipe| {
+        rows.with_job(&options, |job, training| {
+            let folds = training.folds.as_deref().map_or(folds, Folds::Given);
+            let comparison = workflow::compare(recipe, job, methods.as_deref(), folds)?;
+            let explanation = workflow::explain(recipe, job)?;
+            let mut fields = json!(comparison);
+            fields["read"] = training.account().to_string().into();
+            Ok((fields.to_string(), Report::of_comparison(&comparison, &explanation).to_html()?))
+        })
     })
 }
 
 /// The cross-check as JSON.
 #[pyfunction]
-fn crosscheck(py: Python<'_>, inputs: Inputs<'_>, targets: Targets<'_>, options: Options) -> Outcome<String> {
-    let (inputs, targets) = (inputs.borrow()?, targets.borrow()?);
-    interruptibly(py, false, |interrupt| {
-        let (backends, data) = (mlr::backends(), targets.dataset(&inputs)?);
+fn crosscheck(py: Python<'_>, rows: PyRows<'_>, options: Options) -> Outcome<String> {
+    let rows = rows.view()?;
+    interruptibly(py, &options, |recipe| {
+        let backends = mlr::backends();
         let solvers: Vec<&dyn mlr::Solver> = backends.iter().map(AsRef::as_ref).collect();
-        let recipe = options.recipe(solvers[0], interrupt)?;
-        Ok(json!(mlr::crosscheck::crosscheck(&recipe.problem(&data)?, &solvers, &recipe.settings)?)
-            .to_string())
+        rows.with_job(&options, |job, _| {
+            Ok(json!(workflow::crosscheck(recipe, job.data, &solvers)?).to_string())
+        })
     })
-}
-
-#[pyfunction]
-fn statistics(py: Python<'_>, inputs: Inputs<'_>, targets: Targets<'_>) -> Outcome<Vec<u8>> {
-    let (inputs, targets) = (inputs.borrow()?, targets.borrow()?);
-    py.detach(|| Ok(Statistics::of(&targets.dataset(&inputs)?)?.to_bytes()?))
-}
-
-#[pyfunction]
-fn merge_statistics(py: Python<'_>, first: &[u8], second: &[u8]) -> Outcome<Vec<u8>> {
-    py.detach(|| {
-        let mut total = Statistics::from_bytes(first)?;
-        total.merge(&Statistics::from_bytes(second)?)?;
-        Ok(total.to_bytes()?)
-    })
-}
-
-#[pyfunction]
-fn fits_from_statistics(options: Options) -> Outcome<bool> {
-    Ok(options.recipe(&*options.solver()?, &Default::default())?.fits_from_statistics())
-}
-
-#[pyfunction]
-fn fit_statistics(py: Python<'_>, statistics: &[u8], options: Options) -> Outcome<(Model, Vec<String>)> {
-    interruptibly(py, false, |interrupt| {
-        Ok(unpack(
-            options
-                .recipe(&*options.solver()?, interrupt)?
-                .fit_statistics(Statistics::from_bytes(statistics)?)?,
-        ))
-    })
-}
-
-/// Where each wanted class stands among those offered.
-#[pyfunction]
-fn locate_classes(wanted: Vec<String>, offered: Vec<String>) -> Outcome<Vec<usize>> {
-    let layout = mlr::Layout::from_names(Names::Positions(1), Names::given(offered))?;
-    let every: Vec<usize> = (0..wanted.len()).collect();
-    Ok(Names::given(wanted).locate(Axis::Class, &every, layout.classes())?)
 }
 
 #[pyfunction]
@@ -129,12 +128,9 @@ fn solvers() -> Vec<String> {
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::arrays::holds_pairs;
+    use super::model::{PyModel, load, model_from_json};
     #[pymodule_export]
-    use super::model::{Model, load, model_from_json};
+    use super::partitions::{fit_statistics, fits_from_statistics, merge_statistics, statistics, template};
     #[pymodule_export]
-    use super::{
-        compare, crosscheck, fit, fit_statistics, fits_from_statistics, locate_classes, merge_statistics,
-        solvers, statistics,
-    };
+    use super::{compare, crosscheck, fit, solvers};
 }

@@ -1,34 +1,44 @@
 //! A fitted model.
 
 use crate::Outcome;
-use crate::arrays::Inputs;
-use mlr::Names;
+use crate::input::{PyFrame, view_frames, with_new_input};
+use crate::options::ReadParameters;
+use crate::running::briefly;
+use mlr::stack::Model;
 use numpy::{IntoPyArray, PyArray2, PyArray3, PyArrayMethods};
 use pyo3::prelude::*;
 use std::path::PathBuf;
 
-#[pyclass(frozen, module = "mlr_combine._core")]
-pub struct Model(pub mlr::stack::Model);
+#[pyclass(frozen, name = "Model", module = "mlr_combine._core")]
+pub struct PyModel(pub Model);
 
 #[pyfunction]
-pub fn load(path: PathBuf) -> Outcome<Model> {
-    Ok(Model(mlr::stack::Model::load(path)?))
+pub fn load(path: PathBuf) -> Outcome<PyModel> {
+    Ok(PyModel(Model::load(path)?))
 }
 
 #[pyfunction]
-pub fn model_from_json(text: &str) -> Outcome<Model> {
-    Ok(Model(mlr::stack::Model::from_json(text)?))
-}
-
-fn listed(names: &Names) -> Vec<String> {
-    names.iter().map(Into::into).collect()
+pub fn model_from_json(text: &str) -> Outcome<PyModel> {
+    Ok(PyModel(Model::from_json(text)?))
 }
 
 #[pymethods]
-impl Model {
-    fn predict<'py>(&self, py: Python<'py>, inputs: Inputs<'_>) -> Outcome<Bound<'py, PyArray2<f64>>> {
-        let (inputs, classes) = (inputs.borrow()?, self.0.layout().shape().classes());
-        let outputs = py.detach(|| self.0.predict(&inputs.predictions()?))?;
+impl PyModel {
+    /// The probabilities, in the model's own order of classes.
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        frames: Vec<PyFrame<'_>>,
+        reading: ReadParameters,
+        n_jobs: Option<i64>,
+    ) -> Outcome<Bound<'py, PyArray2<f64>>> {
+        let frames = view_frames(&frames)?;
+        let outputs = briefly(py, n_jobs, || {
+            with_new_input(&frames, &self.0, &reading.parse()?, |input| {
+                Ok(self.0.predict(&input.predictions()?)?)
+            })
+        })?;
+        let classes = self.0.layout().shape().classes();
         let rows = outputs.len() / classes;
         Ok(outputs.into_pyarray(py).reshape([rows, classes])?)
     }
@@ -41,38 +51,20 @@ impl Model {
         Ok(mlr_report::Report::of_model(&self.0).to_html()?)
     }
 
+    /// What the command's `inspect --json` prints.
+    fn overview(&self) -> Outcome<String> {
+        Ok(serde_json::to_string(&self.0.overview())?)
+    }
+
     fn __reduce__<'py>(&self, py: Python<'py>) -> Outcome<(Bound<'py, PyAny>, (String,))> {
         Ok((py.import("mlr_combine._core")?.getattr("model_from_json")?, (self.0.to_json()?,)))
     }
 
+    /// The labels' type, and each class's label.
     #[getter]
-    fn method(&self) -> &'static str {
-        self.0.method().name()
-    }
-
-    #[getter]
-    fn values(&self) -> &'static str {
-        self.0.conventions().values.name()
-    }
-
-    #[getter]
-    fn positive(&self) -> Option<usize> {
-        self.0.conventions().positive
-    }
-
-    #[getter]
-    fn has_names(&self) -> bool {
-        matches!(self.0.layout().classifiers(), Names::Given(_))
-    }
-
-    #[getter]
-    fn classes(&self) -> Vec<String> {
-        listed(self.0.layout().classes())
-    }
-
-    #[getter]
-    fn classifiers(&self) -> Vec<String> {
-        listed(self.0.layout().classifiers())
+    fn labels(&self) -> (&'static str, Vec<String>) {
+        let labels = self.0.conventions().labels_of(self.0.layout());
+        (labels.kind.name(), labels.values)
     }
 
     #[getter]
@@ -81,39 +73,26 @@ impl Model {
     }
 
     #[getter]
-    fn needed(&self) -> Vec<usize> {
-        self.0.needed()
+    fn classifiers(&self) -> usize {
+        self.0.layout().shape().classifiers()
     }
 
+    /// The number of columns of predictions, if they stood side by side in training.
     #[getter]
-    fn temperature(&self) -> Option<f64> {
-        self.0.temperature()
-    }
-
-    /// The status, objective, gap, iterations and loss.
-    #[getter]
-    fn record(&self) -> Option<(&'static str, f64, f64, usize, Option<&'static str>)> {
-        self.0.record().map(|record| {
-            (
-                record.status.name(),
-                record.objective,
-                record.gap,
-                record.iterations,
-                record.loss.map(mlr::Loss::name),
-            )
-        })
-    }
-
-    #[getter]
-    fn weights(&self) -> Option<Vec<f64>> {
-        self.0.mixture().map(mlr::Mixture::weights)
+    fn width(&self) -> Option<usize> {
+        let conventions = self.0.conventions();
+        conventions.reading.is_wide.then(|| conventions.classifiers.iter().map(|own| own.columns.len()).sum())
     }
 
     #[getter]
     fn coefficients<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyArray3<f64>>>> {
         let array = |v: mlr::Coefficients| {
-            let (classifiers, classes) = (v.shape().classifiers(), v.shape().classes());
-            v.as_slice().to_vec().into_pyarray(py).reshape([classes, classifiers, classes])
+            let shape = v.shape();
+            v.as_slice().to_vec().into_pyarray(py).reshape([
+                shape.classes(),
+                shape.classifiers(),
+                shape.classes(),
+            ])
         };
         self.0.mixture().map(mlr::Mixture::coefficients).map(array).transpose()
     }

@@ -1,18 +1,13 @@
-//! An estimator's parameters as a recipe.
+//! An estimator's parameters, in Rust's own types.
 
 use crate::Outcome;
+use crate::running::Controls;
 use mlr::stack::{Recipe, Shrinkage};
 use mlr::{Settings, Solver};
+use mlr_io::{Custom, ReadOptions};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
-
-#[derive(FromPyObject)]
-pub enum Folds {
-    Count(usize),
-    Given(Vec<u32>),
-}
 
 #[derive(FromPyObject)]
 enum Strength {
@@ -20,8 +15,41 @@ enum Strength {
     Named(String),
 }
 
+/// How to read X.
+#[derive(FromPyObject)]
+pub struct ReadParameters {
+    values: Option<String>,
+    positive: Option<String>,
+    classes: Option<Vec<String>>,
+    columns: Vec<String>,
+    ignore: Vec<String>,
+    missing: String,
+    trust_input: bool,
+}
+
+impl ReadParameters {
+    pub fn parse(&self) -> Outcome<ReadOptions> {
+        Ok(ReadOptions {
+            values: self.values.as_deref().map(str::parse).transpose()?,
+            positive: self.positive.clone(),
+            classes: self.classes.clone(),
+            columns: self.columns.clone(),
+            ignore: self.ignore.clone(),
+            missing: self.missing.parse()?,
+            trust_input: self.trust_input,
+            custom: Custom::ScikitLearn,
+            ..ReadOptions::default()
+        })
+    }
+}
+
 #[derive(FromPyObject)]
 pub struct Options {
+    pub reading: ReadParameters,
+    pub n_jobs: Option<i64>,
+    /// Takes the name of a stage, and the share of the work that is done.
+    pub progress: Option<Py<PyAny>>,
+    pub time_order: bool,
     method: String,
     loss: String,
     solver: String,
@@ -34,8 +62,7 @@ pub struct Options {
     tol: f64,
     max_iter: Option<i64>,
     time_limit: Option<f64>,
-    pub time_order: bool,
-    random_state: Option<i64>,
+    random_state: i64,
 }
 
 fn count(name: &'static str, value: Option<i64>) -> Outcome<Option<usize>> {
@@ -48,45 +75,38 @@ impl Options {
         Ok(mlr::backend(&self.solver)?)
     }
 
-    /// Whether a fit is a single run of `gp`.
-    pub fn is_quick(&self) -> bool {
-        let is_validated = self.early_stopping
-            || self.max_classifiers.is_some()
-            || matches!(self.shrinkage, Some(Strength::Named(_)));
-        self.solver == "gp" && ["mlr", "pool"].contains(&self.method.as_str()) && !is_validated
+    fn shrinkage(&self) -> Outcome<Shrinkage> {
+        match &self.shrinkage {
+            None => Ok(Shrinkage::None),
+            Some(Strength::Fixed(strength)) => Ok(Shrinkage::Fixed(*strength)),
+            Some(Strength::Named(name)) if name == "cv" => Ok(Shrinkage::Validated),
+            Some(Strength::Named(name)) => {
+                Err(PyValueError::new_err(format!("shrinkage must be a number or \"cv\", not {name:?}"))
+                    .into())
+            }
+        }
     }
 
-    pub fn recipe<'a>(&self, solver: &'a dyn Solver, interrupt: &'a AtomicBool) -> Outcome<Recipe<'a>> {
+    pub fn recipe<'a>(&self, solver: &'a dyn Solver, controls: Controls<'a>) -> Outcome<Recipe<'a>> {
         let settings = Settings {
             tolerance: self.tol,
             max_iterations: count("max_iter", self.max_iter)?,
             time_limit: self.time_limit.map(Duration::try_from_secs_f64).transpose()?,
-            interrupt: Some(interrupt),
+            interrupt: controls.interrupt,
             ..Settings::default()
         };
-        let shrinkage = match &self.shrinkage {
-            None => Shrinkage::None,
-            Some(Strength::Fixed(strength)) => Shrinkage::Fixed(*strength),
-            Some(Strength::Named(name)) if name == "cv" => Shrinkage::Validated,
-            Some(Strength::Named(name)) => {
-                Err(PyValueError::new_err(format!("shrinkage must be a number or \"cv\", not {name:?}")))?
-            }
-        };
-        let Self { smoothing, early_stopping, penalty, calibrate, .. } = *self;
-        let (method, loss, seed) =
-            (self.method.parse()?, self.loss.parse()?, self.random_state.unwrap_or(0) as u64);
-        let max_classifiers = count("max_classifiers", self.max_classifiers)?;
         Ok(Recipe {
             settings,
-            loss,
-            smoothing,
-            shrinkage,
-            early_stopping,
-            max_classifiers,
-            penalty,
-            calibrate,
-            seed,
-            ..Recipe::new(method, solver)
+            loss: self.loss.parse()?,
+            smoothing: self.smoothing,
+            shrinkage: self.shrinkage()?,
+            early_stopping: self.early_stopping,
+            max_classifiers: count("max_classifiers", self.max_classifiers)?,
+            penalty: self.penalty,
+            calibrate: self.calibrate,
+            seed: self.random_state as u64,
+            progress: controls.progress,
+            ..Recipe::new(self.method.parse()?, solver)
         })
     }
 }

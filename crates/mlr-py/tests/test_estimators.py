@@ -27,7 +27,9 @@ def test_attributes_match_their_definitions(problem):
     model = MLRCombiner(smoothing=0).fit(X, y)
     expected = np.einsum("klm,lnm->nk", model.coef_, X)
     np.testing.assert_allclose(model.predict_proba(X), expected, atol=1e-14)
-    np.testing.assert_allclose(model.coef_.sum(0), np.tile(model.weights_[:, None], 3), atol=1e-12)
+    constants = model.coef_.min(2)
+    np.testing.assert_allclose(model.coef_.sum(0)[:, 0] - constants.sum(0), model.weights_, atol=1e-12)
+    np.testing.assert_allclose(constants.sum(1), model.prior_, atol=1e-12)
     assert model.objective_ == pytest.approx(-np.log(expected[np.arange(600), y]).mean(), abs=1e-12)
     assert model.status_ == "optimal" and model.gap_ <= 1e-9
     assert model.score(X, y) == (expected.argmax(1) == y).mean()
@@ -208,10 +210,45 @@ def test_wide_frames_are_matched_by_name_or_refused(problem):
         MLRCombiner().fit(frames, pd.Series(y)[::-1])
 
 
-def test_a_lone_column_follows_the_positive_class_in_the_file(problem, tmp_path):
+def test_a_lone_column_follows_the_positive_class(problem, tmp_path):
     X, y = problem
-    path, lone = tmp_path / "model.json", {"a": X[0, :, 0]}
-    model = MLRCombiner().fit(lone, y == 0)
-    model.save(path)
-    path.write_text(path.read_text().replace('"positive": null', '"positive": 0'))
-    np.testing.assert_allclose(load(path).predict_proba({"a": 1 - lone["a"]}), model.predict_proba(lone))
+    lone, labels = {"a": X[0, :, 0], "b": X[1, :, 0]}, np.where(y == 0, "fraud", "sound")
+    with pytest.raises(ValueError, match='positive="fraud"'):
+        MLRCombiner().fit(lone, labels)
+    MLRCombiner(positive="fraud").fit(lone, labels).save(tmp_path / "model.json")
+    expected = MLRCombiner().fit(lone, y == 0).predict_proba(lone)[:, ::-1]
+    np.testing.assert_allclose(load(tmp_path / "model.json").predict_proba(lone), expected, atol=1e-6)
+
+
+def test_the_command_and_python_share_one_policy(problem):
+    X, y = problem
+    suspects = {
+        "a": X[0],
+        "b": X[1],
+        "leaked": 0.4 * X[2] + 0.6 * np.eye(3)[y],
+        "permuted": X[2][:, [1, 2, 0]],
+    }
+    notices = " ".join(MLRCombiner().fit(suspects, y).notices_)
+    assert '"leaked" is right on 100.0%' in notices and '"permuted" look permuted' in notices
+
+    gappy = X.copy()
+    gappy[0, :100] = np.nan
+    with pytest.raises(ValueError, match='missing="drop"'):
+        MLRCombiner().fit(gappy, y)
+    dropped = MLRCombiner(missing="drop").fit(gappy, y)
+    assert dropped.objective_ == pytest.approx(MLRCombiner().fit(X[:, 100:], y[100:]).objective_, abs=1e-9)
+    filled = np.where(np.isnan(gappy), X[0, 100:].mean(0), X)
+    np.testing.assert_allclose(
+        dropped.set_params(missing="mean").predict_proba(gappy), dropped.predict_proba(filled)
+    )
+
+    table = pd.DataFrame(np.hstack(X[:2]), columns=[f"{name}_{k}" for name in "ab" for k in range(3)]).assign(
+        y=y, weight=1.5
+    )
+    with pytest.warns(UserWarning, match="weight"):
+        model = MLRCombiner().fit(table, "y")
+    assert model.members_ == ["a", "b"] and 'skipped "weight"' in model.read_
+    with pytest.raises(ValueError, match="mlr or pool"):
+        crosscheck(X, y, method="auto")
+    with pytest.warns(ConvergenceWarning, match="logistic"):
+        assert MLRCombiner(method="logistic", max_iter=1).fit(X, y).status_ == "iteration-limit"

@@ -6,27 +6,14 @@ mod charts;
 mod sections;
 
 use maud::{DOCTYPE, PreEscaped, html};
-use mlr_core::Dataset;
-use mlr_stack::{Comparison, Importance, Method, Model, Recipe, Structure, drop_costs};
+use mlr_core::printable;
+use mlr_stack::workflow::Explanation;
+use mlr_stack::{Comparison, Importance, Model};
 
 /// A chart could not be drawn.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot draw a chart: {0}")]
 pub struct Error(String);
-
-/// The paper's model on all rows, which is the blend whose parts can be read.
-pub struct Explanation {
-    model: Model,
-    drop_costs: Vec<Importance>,
-}
-
-impl Explanation {
-    /// Fits `mlr` with the recipe's settings, and again without each classifier that it uses.
-    pub fn new(recipe: Recipe<'_>, data: &Dataset<'_>, structure: &Structure) -> mlr_stack::Result<Self> {
-        let recipe = recipe.for_method(Method::Mlr);
-        Ok(Self { model: recipe.fit(data, structure)?.model, drop_costs: drop_costs(&recipe, data)? })
-    }
-}
 
 /// The contents of a page.
 pub struct Report<'a> {
@@ -73,6 +60,7 @@ impl<'a> Report<'a> {
                 }
             }
         };
-        Ok(page.into_string())
+        // Names can hold control and direction characters, which HTML's own escapes let through.
+        Ok(page.into_string().lines().map(printable).collect::<Vec<_>>().join("\n"))
     }
 }

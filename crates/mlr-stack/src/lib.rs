@@ -5,25 +5,44 @@
 //! - [`compare`] scores methods on held-out rows, and says which differences are noise.
 //! - [`TwoStage`] is the paper's stacked generalisation, for classifiers that you supply.
 //! - [`diagnose`] looks for the usual mistakes in the input.
+//! - [`workflow`] joins these into the jobs that the command and Python run.
 //!
 //! The crate knows backends only as [`mlr_core::Solver`].
 
+// Each group of modules uses only the groups above it.
 mod error;
-mod methods;
-mod model;
-mod neural;
+mod method;
 mod notice;
+
+mod fitting;
 mod recipe;
+mod score;
+mod split;
+
 mod rule;
+mod softmax;
+
+mod diagnosis;
+mod model;
+mod overview;
+
+mod methods;
+
 mod validation;
 
-pub use error::{Error, Result};
-pub use methods::control::{Shrinkage, shrinkage_path};
+pub mod workflow;
+
+pub use diagnosis::diagnose;
+pub use error::{Error, LearnerError, Result};
+pub use method::Method;
+pub use methods::Fitted;
+pub use methods::control::shrinkage_path;
 pub use model::Model;
-pub use notice::{Notice, diagnose};
-pub use recipe::{Fitted, Method, Recipe};
+pub use notice::Notice;
+pub use overview::{Correction, Overview};
+pub use recipe::{Recipe, Shrinkage, Stage};
+pub use score::{Bin, Scores, classifier_scores};
+pub use split::{Split, Structure};
 pub use validation::compare::{Candidate, Comparison, Difference, Entrant, Interval, compare};
 pub use validation::importance::{Importance, drop_costs};
-pub use validation::scores::{Bin, Scores, classifier_scores};
-pub use validation::splits::{Split, Structure};
-pub use validation::two_stage::{Learner, LearnerError, Predictor, TwoStage};
+pub use validation::two_stage::{Learner, Predictor, TwoStage};

@@ -1,6 +1,6 @@
 //! A fitted model of any method.
 
-use crate::Method;
+use crate::method::Method;
 use crate::rule::Rule;
 use mlr_core::{Conventions, Error, FitRecord, Layout, Mixture, ModelFile, Predictions, Result};
 use std::path::Path;
@@ -14,8 +14,11 @@ pub struct Model {
 
 impl Model {
     pub(crate) fn new(method: Method, layout: &Layout, rule: Rule, fit: Option<FitRecord>) -> Self {
-        let (layout, input) = (layout.clone(), Conventions::default());
-        Self { method, file: ModelFile { method: method.name().into(), layout, input, fit, rule } }
+        let input = Conventions::default();
+        Self {
+            method,
+            file: ModelFile { method: method.name().into(), layout: layout.clone(), input, fit, rule },
+        }
     }
 
     /// The method that fitted it.

@@ -1,10 +1,13 @@
-//! What a user should know about a fit, and the checks for the usual mistakes.
+//! What a user should know about a fit.
 
-use crate::{Result, Scores};
-use mlr_core::kernels::{Lanes, group_rows, grown, parallel, store_rows};
-use mlr_core::{Dataset, likeliest};
+use mlr_core::Status;
 use serde::Serialize;
 use std::fmt;
+
+/// The most names in one sentence.
+const MAX_NAMES: usize = 8;
+/// A blend gains if its loss is below this share of the best classifier's.
+const GAIN: f64 = 0.999;
 
 /// Something worth knowing. `Display` gives a sentence, and each variant holds its facts.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -20,6 +23,8 @@ pub enum Notice {
     Penalty { penalty: f64 },
     Simplified { reason: &'static str },
     Uncertified { method: String, gap: f64 },
+    Unfinished { method: String, status: Status },
+    NotCompared { methods: Vec<String>, reason: String },
     LooksLeaked { classifier: String, accuracy: f64, others: f64 },
     LooksPermuted { classifier: String, accuracy: f64, relabelled: f64 },
     Constant { classifier: String },
@@ -33,15 +38,11 @@ impl fmt::Display for Notice {
         let percent = |share: &f64| format!("{:.1}%", 100.0 * share);
         match self {
             Self::AbsentClasses { classes } => {
-                let more = if classes.len() > 8 {
-                    format!(" and {} more", classes.len() - 8)
-                } else {
-                    String::new()
-                };
+                let (shown, rest) = classes.split_at(classes.len().min(MAX_NAMES));
+                let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
                 write!(
                     f,
-                    "No training samples have the classes {:?}{more}, so their outputs are passed on unchanged.",
-                    &classes[..classes.len().min(8)]
+                    "No training samples have the classes {shown:?}{more}, so their outputs are passed on unchanged."
                 )
             }
             Self::OmittedRows { rows } => write!(
@@ -61,6 +62,10 @@ impl fmt::Display for Notice {
             Self::Uncertified { method, gap } => {
                 write!(f, "A fit of {method} ended short of the tolerance, with a gap of {gap:.1e}.")
             }
+            Self::Unfinished { method, status } => {
+                write!(f, "A fit of {method} ended before it had converged ({status}).")
+            }
+            Self::NotCompared { methods, reason } => write!(f, "Left out {}: {reason}.", methods.join(", ")),
             Self::LooksLeaked { classifier, accuracy, others } => write!(
                 f,
                 "{classifier:?} is right on {} of the rows, against {} for a typical classifier here. If it was scored on its own training data, use out-of-fold predictions.",
@@ -83,104 +88,24 @@ impl fmt::Display for Notice {
 
 impl Notice {
     /// A notice if a blend's loss is not at least 0.1% below that of the best of the classifiers.
-    pub fn unless_gain(blend: f64, best: (&str, f64)) -> Option<Self> {
-        (blend > 0.999 * best.1).then(|| Self::NoGain { best: best.0.into() })
+    pub(crate) fn unless_gain(blend_loss: f64, best: &str, best_loss: f64) -> Option<Self> {
+        (blend_loss > GAIN * best_loss).then(|| Self::NoGain { best: best.into() })
+    }
+
+    /// Whether it says that a fit ended early, which callers should show as a warning.
+    pub fn is_unconverged(&self) -> bool {
+        matches!(self, Self::Uncertified { .. } | Self::Unfinished { .. })
+    }
+
+    /// Its facts, with its sentence as `message`.
+    pub fn to_json(&self) -> serde_json::Value {
+        let mut facts = serde_json::json!(self);
+        facts["message"] = self.to_string().into();
+        facts
     }
 }
 
-/// The most rows on which the confusions are counted.
-const SAMPLE: usize = 20_000;
-
-/// Looks for leaked, permuted, constant and duplicated classifiers.
-///
-/// `scores` are the data's [`classifier_scores`](crate::classifier_scores).
-pub fn diagnose(data: &Dataset<'_>, scores: &[Scores]) -> Result<Vec<Notice>> {
-    mlr_core::Error::check_length("scores", data.shape().classifiers(), scores.len())?;
-    let predictions = data.predictions();
-    let name = |classifier| predictions.layout().classifiers().get(classifier).into_owned();
-    let is_same = |a, a_row, b, b_row| {
-        predictions.row(a, a_row).zip(predictions.row(b, b_row)).all(|(a, b)| (a - b).abs() <= 1e-6)
-    };
-    let work = 8 * data.samples().min(SAMPLE) * data.shape().columns();
-    let permutations =
-        parallel::map((0..scores.len()).collect(), work, |classifier| permutation(data, classifier));
-    // Copies have equal scores, so they are neighbours in this order.
-    let mut ranked: Vec<usize> = (0..scores.len()).collect();
-    ranked.sort_by(|&a, &b| scores[a].brier.total_cmp(&scores[b].brier));
-    let (mut notices, mut distinct) = (Vec::new(), Vec::<usize>::new());
-    for classifier in ranked {
-        let near = distinct
-            .iter()
-            .rev()
-            .take_while(|&&other| scores[classifier].brier - scores[other].brier <= 1e-6);
-        if data.samples() > 1 && (1..data.samples()).all(|row| is_same(classifier, 0, classifier, row)) {
-            notices.push(Notice::Constant { classifier: name(classifier) });
-        } else if let Some(&other) =
-            near.clone().find(|&&other| (0..data.samples()).all(|row| is_same(classifier, row, other, row)))
-        {
-            notices.push(Notice::Duplicate {
-                classifier: name(classifier.max(other)),
-                of: name(classifier.min(other)),
-            });
-        } else if let Some((accuracy, relabelled)) = permutations[classifier] {
-            notices.push(Notice::LooksPermuted { classifier: name(classifier), accuracy, relabelled });
-        } else {
-            distinct.push(classifier);
-        }
-    }
-    // Honest classifiers on one task differ far less in their errors than a memorised one does.
-    let mut errors: Vec<f64> = distinct.iter().map(|&classifier| 1.0 - scores[classifier].accuracy).collect();
-    errors.sort_by(f64::total_cmp);
-    let samples = data.totals().effective_samples();
-    let is_jump = |pair: &[f64]| {
-        pair[1] * samples >= 10.0
-            && pair[0] < 0.25 * pair[1]
-            && (pair[1] - pair[0]) * samples > 3.0 * (pair[1] * samples).sqrt()
-    };
-    if let Some(jump) = errors.windows(2).take(errors.len().div_ceil(2)).position(is_jump) {
-        let others = 1.0 - errors[(jump + 1 + errors.len()) / 2];
-        let suspects =
-            distinct.iter().filter(|&&classifier| 1.0 - scores[classifier].accuracy <= errors[jump]);
-        notices.extend(suspects.map(|&at| Notice::LooksLeaked {
-            classifier: name(at),
-            accuracy: scores[at].accuracy,
-            others,
-        }));
-    }
-    Ok(notices)
-}
-
-/// A classifier's accuracy as it is and under a better one-to-one relabelling, if that is far higher.
-fn permutation(data: &Dataset<'_>, classifier: usize) -> Option<(f64, f64)> {
-    let rows = (0..data.samples()).step_by(data.samples().div_ceil(SAMPLE).max(1));
-    let (mut groups, classes) = (Vec::new(), data.shape().classes());
-    let count = group_rows(rows.filter(|&row| data.weight(row) > 0.0), &mut groups);
-    let (mut tile, mut outputs, mut calls) = (Vec::new(), Vec::new(), Vec::new());
-    for groups in groups.chunks(7) {
-        let tile = grown(&mut tile, classes * groups.len());
-        mlr_core::internal::load_predictions(data.predictions(), classifier, groups, tile);
-        outputs.resize(tile.len() * Lanes::COUNT, 0.0);
-        store_rows(tile, classes, &mut outputs);
-        let call = |(output, &row)| (likeliest(output), data.target(row as usize).likeliest());
-        calls.extend(outputs.chunks(classes).zip(groups.as_flattened()).map(call));
-    }
-    calls.truncate(count);
-    calls.sort_unstable();
-    let mut cells: Vec<_> = calls.chunk_by(|a, b| a == b).map(|same| (same[0], same.len() as f64)).collect();
-    let (right, total) = (calls.iter().filter(|(said, truth)| said == truth).count() as f64, count as f64);
-    let mut frequencies = vec![0.0; data.shape().classes()];
-    cells.iter().for_each(|&((_, truth), count)| frequencies[truth] += count);
-    cells.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let (mut said, mut meant, mut best) =
-        (vec![false; frequencies.len()], vec![false; frequencies.len()], 0.0);
-    for ((output, truth), count) in cells {
-        if !said[output] && !meant[truth] {
-            (said[output], meant[truth], best) = (true, true, best + count);
-        }
-    }
-    // Chance alone lets a relabelling gain about one row a class, and the square root of the rest.
-    let chance = frequencies.len() as f64 + 2.0 * (best * frequencies.len() as f64).sqrt();
-    let majority = frequencies.iter().copied().fold(0.0, f64::max);
-    (best - right > chance.min(0.5 * best).max(0.03 * total).max(8.0) && best > majority + chance)
-        .then(|| (right / total, best / total))
+/// Serialises notices with their sentences.
+pub fn with_messages<S: serde::Serializer>(notices: &[Notice], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(notices.iter().map(Notice::to_json))
 }

@@ -2,9 +2,6 @@
 
 use mlr_core::Solver;
 
-/// The name of the default backend. It is the same whichever features are on.
-pub const DEFAULT_BACKEND: &str = "gp";
-
 /// Every backend. Each is built by the feature of the same name.
 const KNOWN: [&str; 3] = ["gp", "clarabel", "osqp"];
 

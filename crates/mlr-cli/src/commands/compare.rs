@@ -1,9 +1,15 @@
-use crate::arguments::{Data, Reading, Solving, Tuning, one_of};
-use crate::{control, summary, terminal};
+use crate::arguments::{Data, ReadFlags, Solving, Tuning, one_of};
+use crate::signals::Signals;
+use crate::summary;
+use crate::terminal::{self, Bar};
 use anyhow::Result;
-use mlr::stack::{Candidate, Comparison, Entrant, Method, classifier_scores, compare, diagnose};
-use mlr_report::{Explanation, Report};
+use mlr::stack::workflow::{self, Folds, Job};
+use mlr::stack::{Comparison, Entrant, Method, Stage};
+use mlr_io::TrainingFiles;
+use mlr_report::Report;
+use serde_json::json;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 const MAX_CLASSIFIERS_SHOWN: usize = 10;
 
@@ -28,45 +34,46 @@ pub struct Compare {
     #[command(flatten)]
     tuning: Tuning,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadFlags,
 }
 
 impl Compare {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self) -> Result<ExitCode> {
         let solver = mlr::backend(&self.tuning.solver)?;
-        let base = self.tuning.recipe(Method::Mlr, &*solver, &self.solving);
-        let candidates =
-            Candidate::each(if self.methods.is_empty() { Method::ALL } else { &self.methods }, base);
+        let mut recipe = self.tuning.recipe(Method::Mlr, &*solver, &self.solving);
+        let methods = Some(&self.methods[..]).filter(|methods| !methods.is_empty());
+        workflow::check_settings(&recipe, methods.unwrap_or(Method::ALL))?;
         let count = self.folds.parse::<usize>().ok();
-        let (training, structure) =
-            self.data.read(&self.reading, count.is_none().then_some(&self.folds), self.report.as_deref())?;
-        let data = training.dataset()?;
-        candidates.iter().try_for_each(|candidate| control::check_memory(&candidate.recipe, &data))?;
-        let splits = match &training.folds {
-            Some(folds) => structure.splits_from(folds)?,
-            None => structure.splits(&data, count.unwrap_or_default(), self.tuning.seed)?,
-        };
-
-        let bar = terminal::progress(Some(splits.len() * candidates.len()));
-        let mut comparison = compare(&data, &structure, &splits, &candidates, &|name| {
-            bar.set_message(name.to_owned());
-            bar.inc(1);
-        })?;
-        comparison.notices.extend(diagnose(&data, &classifier_scores(&data)?)?);
-        if let Some(path) = &self.report {
-            bar.set_message("report");
-            let explanation = Explanation::new(base, &data, &structure)?;
-            super::write_report(path, &Report::of_comparison(&comparison, &explanation))?;
+        let files = TrainingFiles { folds: count.is_none().then(|| self.folds.clone()), ..self.data.files() };
+        if let Some(report) = &self.report {
+            mlr_io::check_output(report, files.paths())?;
         }
-        bar.finish_and_clear();
+        let (training, structure) = self.data.read(&files, &self.reading)?;
+        let data = training.dataset()?;
+        let folds = training.folds.as_deref().map_or(Folds::Count(count.unwrap_or_default()), Folds::Given);
+
+        let signals = Signals::catch()?;
+        let bar = Bar::start();
+        let show = |stage: Stage<'_>| bar.show(stage);
+        recipe.settings.interrupt = Some(&signals.interrupt);
+        recipe.progress = Some(&show);
+        let job = Job { data: &data, structure: &structure, conventions: training.conventions() };
+        let comparison = workflow::compare(&recipe, job, methods, folds)?;
+        if let Some(path) = &self.report {
+            let explanation = workflow::explain(&recipe, job)?;
+            signals.write_text(path, &Report::of_comparison(&comparison, &explanation).to_html()?)?;
+        }
+        bar.clear();
 
         if self.json {
-            let mut fields = serde_json::to_value(&comparison)?;
-            fields["notices"] = summary::notices_as_json(&comparison.notices);
-            fields["read"] = training.description().into();
-            return terminal::say_json(&fields);
+            let mut fields = json!(comparison);
+            fields["read"] = json!(training.account().summary);
+            fields["input"] = json!(training.account());
+            terminal::say_json(&fields)?;
+        } else {
+            terminal::say(format_args!("{}\n{}", training.account(), describe(&comparison)))?;
         }
-        Ok(terminal::say(format_args!("Read {}.\n{}", training.description(), describe(&comparison)))?)
+        Ok(signals.exit_code())
     }
 }
 

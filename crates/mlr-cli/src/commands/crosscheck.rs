@@ -1,8 +1,8 @@
-use crate::arguments::{Data, Reading, Solving, one_of};
-use crate::{control, terminal};
+use crate::arguments::{Data, ReadFlags, Solving, one_of};
+use crate::terminal::{self, Bar};
 use anyhow::Result;
-use mlr::crosscheck::{CrossCheck, Run, crosscheck};
-use mlr::stack::{Method, Recipe, Shrinkage};
+use mlr::crosscheck::{CrossCheck, Run};
+use mlr::stack::{Method, Recipe, Shrinkage, Stage, workflow};
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
@@ -21,28 +21,30 @@ pub struct Crosscheck {
     #[command(flatten)]
     solving: Solving,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadFlags,
 }
 
 impl Crosscheck {
     pub fn run(self) -> Result<ExitCode> {
-        let (training, _) = self.data.read(&self.reading, None, None)?;
-        let (data, backends) = (training.dataset()?, mlr::backends());
+        let files = self.data.files();
+        let (training, _) = self.data.read(&files, &self.reading)?;
+        let data = training.dataset()?;
+        let backends = mlr::backends();
         let solvers: Vec<&dyn mlr::Solver> = backends.iter().map(AsRef::as_ref).collect();
         let recipe = Recipe {
             loss: self.solving.loss,
+            settings: self.solving.settings(),
             shrinkage: Shrinkage::Fixed(self.shrinkage),
             ..Recipe::new(self.method, solvers[0])
         };
-        control::check_memory(&recipe, &data)?;
-        let spinner = terminal::progress(None);
-        spinner.enable_steady_tick(std::time::Duration::from_millis(200));
-        let report = crosscheck(&recipe.problem(&data)?, &solvers, &self.solving.settings())?;
-        spinner.finish_and_clear();
+        let bar = Bar::start();
+        bar.show(Stage { name: "solving", done: 0.0 });
+        let report = workflow::crosscheck(&recipe, &data, &solvers)?;
+        bar.clear();
         if self.json {
             terminal::say_json(&report)?;
         } else {
-            terminal::say(format_args!("Read {}.\n\n{}", training.description(), describe(&report)))?;
+            terminal::say(format_args!("{}\n\n{}", training.account(), describe(&report)))?;
         }
         Ok(if report.disagreements.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }

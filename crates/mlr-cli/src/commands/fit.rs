@@ -1,15 +1,17 @@
-use crate::arguments::{Data, Reading, Solving, Tuning, one_of};
-use crate::{control, summary, terminal};
-use anyhow::{Result, bail, ensure};
-use mlr::stack::{Fitted, Method, Model, Notice, Recipe, Scores, classifier_scores, diagnose};
-use mlr::theory::{Uniqueness, paper_uniqueness_test, uniqueness};
-use mlr::{Dataset, Loss, Progress, Status};
+use crate::arguments::{Data, ReadFlags, Solving, Tuning, one_of};
+use crate::signals::Signals;
+use crate::summary;
+use crate::terminal::{self, Bar};
+use anyhow::Result;
+use mlr::solver::Progress;
+use mlr::stack::workflow::{self, Job, Losses, Trained, UniquenessReport};
+use mlr::stack::{Method, Notice, Recipe, Scores, Stage};
+use mlr::{Dataset, Loss};
+use mlr_io::Account;
 use serde_json::{Value, json};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
 
 #[derive(clap::Args)]
 pub struct Fit {
@@ -32,181 +34,135 @@ pub struct Fit {
     #[command(flatten)]
     tuning: Tuning,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadFlags,
 }
 
-/// The training loss of the model and of the best classifier, over all rows.
-struct Losses {
-    model: f64,
-    best_name: String,
-    best: f64,
+/// Everything that is shown of a fit.
+struct Findings<'a> {
+    trained: Trained,
+    account: &'a Account,
+    destination: Option<PathBuf>,
+    losses: Option<Losses>,
+    uniqueness: Option<UniquenessReport>,
 }
 
 impl Fit {
     pub fn run(self) -> Result<ExitCode> {
         let solver = mlr::backend(&self.tuning.solver)?;
         let mut recipe = self.tuning.recipe(self.method, &*solver, &self.solving);
-        recipe.check()?;
-        ensure!(
-            !self.uniqueness || recipe.fits_from_statistics(),
-            "--uniqueness needs --loss quadratic, with plain mlr or pool"
-        );
-        let (training, structure) = self.data.read(&self.reading, None, self.output.as_deref())?;
+        workflow::check_settings(&recipe, &[self.method])?;
+        if self.uniqueness {
+            workflow::check_uniqueness_applies(&recipe)?;
+        }
+        let files = self.data.files();
+        if let Some(output) = &self.output {
+            mlr_io::check_output(output, files.paths())?;
+        }
+        let (training, structure) = self.data.read(&files, &self.reading)?;
+        let data = training.dataset()?;
 
-        let (interrupt, spinner) = (control::catch_interrupt()?, terminal::progress(None));
-        let show = |progress: &Progress<'_>| {
-            progress.gap.iter().for_each(|gap| {
-                spinner.set_message(format!("iteration {}, gap {gap:.1e}", progress.iteration))
-            });
+        let signals = Signals::catch()?;
+        let bar = Bar::start();
+        let show_stage = |stage: Stage<'_>| bar.show(stage);
+        let show_gap = |progress: &Progress<'_>| {
+            if let Some(gap) = progress.gap {
+                let name = format!("iteration {}, gap {gap:.1e}", progress.iteration);
+                bar.show(Stage { name: &name, done: gap.ln() / self.solving.settings().tolerance.ln() });
+            }
             ControlFlow::Continue(())
         };
-        let show_rows = |share: f64| spinner.set_message(format!("read {:.0}% of the rows", 100.0 * share));
-        if !spinner.is_hidden() {
-            spinner.enable_steady_tick(Duration::from_millis(200));
-            recipe.settings.observer = Some(&show);
-            recipe.row_observer = Some(&show_rows);
+        recipe.settings.interrupt = Some(&signals.interrupt);
+        if bar.is_shown() {
+            recipe.settings.observer = Some(&show_gap);
+            recipe.progress = Some(&show_stage);
         }
-        recipe.settings.interrupt = Some(&interrupt);
-        let started = Instant::now();
-        let data = training.dataset()?;
-        control::check_memory(&recipe, &data)?;
-        let Fitted { model, mut notices } = recipe.fit(&data, &structure)?;
-        let seconds = started.elapsed().as_secs_f64();
+        let job = Job { data: &data, structure: &structure, conventions: training.conventions() };
+        let trained = workflow::fit(&recipe, job)?;
 
-        let is_interrupted = interrupt.load(Ordering::Relaxed);
-        let destination = self.destination(is_interrupted);
+        let destination = self.destination(&signals);
         if let Some(path) = &destination {
-            model.clone().with_conventions(training.conventions(&data, &model.needed()))?.save(path)?;
+            signals.write_text(path, &trained.model.to_json()?)?;
         }
-        // After Ctrl-C, more passes over the rows would keep the user waiting.
-        let losses =
-            (!is_interrupted).then(|| assess(&model, &data, recipe.loss, &mut notices)).transpose()?;
-        let verdict = (self.uniqueness && !is_interrupted)
-            .then(|| test_uniqueness(&recipe, &model, &data))
-            .transpose()?;
-        spinner.finish_and_clear();
-        if let Some(record) =
-            model.record().filter(|record| record.status != Status::Optimal && !recipe.early_stopping)
-        {
-            let (status, gap) = (record.status, record.gap);
-            terminal::complain(
-                "warning",
-                format_args!("the fit ended short of the tolerance ({status}), with a gap of {gap:.1e}"),
-            );
+        let account = training.account();
+        let mut findings = Findings { trained, account, destination, losses: None, uniqueness: None };
+        if !findings.trained.was_cut_short() {
+            let model = &findings.trained.model;
+            findings.losses = Some(workflow::training_losses(model, &data, recipe.loss)?);
+            findings.uniqueness =
+                self.uniqueness.then(|| workflow::test_uniqueness(&recipe, model, &data)).transpose()?;
         }
+        bar.clear();
 
-        if self.json {
-            let mut fields = summary::as_json(&model);
-            if model.record().is_none() && !is_interrupted {
-                let bare = model.clone().without_smoothing()?;
-                let scores = Scores::streamed(&data, |chunk, outputs| bare.predict_into(chunk, outputs))?;
-                fields.extend([
-                    ("loss".into(), json!(recipe.loss)),
-                    ("objective".into(), json!(scores.loss(recipe.loss))),
-                ]);
-            }
-            let more = [
-                ("solver", json!(model.record().map(|_| solver.name()))),
-                ("seconds", json!(seconds)),
-                ("model", json!(destination.as_ref().map(|path| path.to_string_lossy()))),
-                ("samples", json!(data.samples())),
-                ("read", json!(training.description())),
-                ("training_loss", json!(losses.as_ref().map(|losses| losses.model))),
-                (
-                    "best_single",
-                    json!(
-                        losses.as_ref().map(|losses| json!({"name": losses.best_name, "loss": losses.best}))
-                    ),
-                ),
-                ("uniqueness", json!(verdict.map(|(_, facts)| facts))),
-                ("notices", summary::notices_as_json(&notices)),
-            ];
-            fields.extend(more.map(|(name, value)| (name.to_owned(), value)));
-            terminal::say_json(&fields)?;
-        } else {
-            terminal::say(format_args!("Read {}.", training.description()))?;
-            terminal::say(format_args!(
-                "Fitted {} in {:.1?}.\n\n{}",
-                self.method,
-                Duration::from_secs_f64(seconds),
-                summary::describe(&model)
-            ))?;
-            if let Some(Losses { model, best_name, best }) = losses {
-                terminal::say(format_args!(
-                    "Training {}: {model:.6}, against {best:.6} for the best classifier, {best_name:?}.",
-                    loss_name(recipe.loss)
-                ))?;
-            }
-            verdict.iter().try_for_each(|(sentence, _)| terminal::say(sentence))?;
-            let saved =
-                destination.map_or("Add -o MODEL to save it.".into(), |path| format!("Wrote {path:?}."));
-            terminal::say(format_args!("{saved}{}", summary::notices(&notices)))?;
+        for notice in findings.trained.notices.iter().filter(|notice| notice.is_unconverged()) {
+            terminal::complain("warning", notice);
         }
-        Ok(if is_interrupted { control::INTERRUPTED.into() } else { ExitCode::SUCCESS })
+        match self.json {
+            true => terminal::say_json(&findings.to_json(&recipe, &data)?)?,
+            false => terminal::say(findings.describe(recipe.loss))?,
+        }
+        Ok(signals.exit_code())
     }
 
     /// Where the model goes. An interrupted fit never replaces a file, so it takes a free name beside it.
-    fn destination(&self, is_interrupted: bool) -> Option<PathBuf> {
+    fn destination(&self, signals: &Signals) -> Option<PathBuf> {
         let path = self.output.clone()?;
         let others = (1..).map(|count| path.with_extension(format!("interrupted-{count}.json")));
-        [path.clone()].into_iter().chain(others).find(|path| !(is_interrupted && path.is_file()))
+        [path.clone()].into_iter().chain(others).find(|path| !(signals.is_interrupted() && path.is_file()))
     }
 }
 
-fn loss_name(loss: Loss) -> &'static str {
-    match loss {
-        Loss::CrossEntropy => "log-loss",
-        Loss::Quadratic => "quadratic loss",
+impl Findings<'_> {
+    fn describe(&self, loss: Loss) -> String {
+        let Trained { model, notices, elapsed, .. } = &self.trained;
+        let mut lines = vec![
+            self.account.to_string(),
+            format!("Fitted {} in {elapsed:.1?}.\n", model.method()),
+            summary::describe(&model.overview()),
+        ];
+        if let Some(Losses { model, best_name, best }) = &self.losses {
+            let name = if loss == Loss::Quadratic { "quadratic loss" } else { "log-loss" };
+            lines.push(format!(
+                "Training {name}: {model:.6}, against {best:.6} for the best classifier, {best_name:?}."
+            ));
+        }
+        if let Some(UniquenessReport { verdict, detail, paper_test, .. }) = &self.uniqueness {
+            let outcome = if *paper_test { "holds" } else { "fails" };
+            lines.push(format!(
+                "Uniqueness: {}. {detail} The paper's test {outcome}.",
+                verdict.replace('-', " ")
+            ));
+        }
+        lines.push(match &self.destination {
+            Some(path) => format!("Wrote {path:?}."),
+            None => "Add -o MODEL to save it.".into(),
+        });
+        let notes: Vec<Notice> = notices.iter().filter(|notice| !notice.is_unconverged()).cloned().collect();
+        lines.join("\n") + &summary::notices(&notes)
     }
-}
 
-fn assess(model: &Model, data: &Dataset<'_>, loss: Loss, notices: &mut Vec<Notice>) -> Result<Losses> {
-    let singles = classifier_scores(data)?;
-    let best = (0..singles.len())
-        .min_by(|&a, &b| singles[a].loss(loss).total_cmp(&singles[b].loss(loss)))
-        .unwrap_or(0);
-    let own = Scores::streamed(data, |chunk, outputs| model.predict_into(chunk, outputs))?.loss(loss);
-    let losses = Losses {
-        model: own,
-        best_name: model.layout().classifiers().get(best).into(),
-        best: singles[best].loss(loss),
-    };
-    notices.extend(diagnose(data, &singles)?);
-    notices.extend(
-        Notice::unless_gain(own, (&losses.best_name, losses.best))
-            .filter(|_| model.method() != Method::BestSingle),
-    );
-    Ok(losses)
-}
-
-/// The verdict as a sentence and as JSON.
-fn test_uniqueness(recipe: &Recipe<'_>, model: &Model, data: &Dataset<'_>) -> Result<(String, Value)> {
-    let Some(v) = model.mixture().map(mlr::Mixture::coefficients) else {
-        bail!("this model has no coefficients")
-    };
-    let paper_test = paper_uniqueness_test(&v);
-    let (verdict, detail, witness) = match uniqueness(&recipe.problem(data)?, &v)? {
-        Uniqueness::Unique => ("unique", "No other coefficients are optimal.".into(), None),
-        Uniqueness::Undetermined(reason) => {
-            ("undetermined", format!("Neither could be shown: {reason}."), None)
+    fn to_json(&self, recipe: &Recipe<'_>, data: &Dataset<'_>) -> Result<Value> {
+        let Trained { model, notices, elapsed, ending } = &self.trained;
+        let mut fields = json!(model.overview());
+        if let Some(status) = ending {
+            fields["status"] = json!(status);
         }
-        Uniqueness::NotUnique(other) => {
-            let distance =
-                other.as_slice().iter().zip(v.as_slice()).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
-            (
-                "not-unique",
-                format!("A second optimum differs by {distance:.3} in one coefficient."),
-                Some(mlr::Mixture::new(&other)?),
-            )
+        if model.record().is_none() && self.losses.is_some() {
+            let bare = model.clone().without_smoothing()?;
+            let scores = Scores::streamed(data, |chunk, outputs| bare.predict_into(chunk, outputs))?;
+            fields["loss"] = json!(recipe.loss);
+            fields["objective"] = json!(scores.loss(recipe.loss));
         }
-    };
-    let sentence = format!(
-        "Uniqueness: {}. {detail} The paper's test {}.",
-        verdict.replace('-', " "),
-        if paper_test { "holds" } else { "fails" }
-    );
-    Ok((
-        sentence,
-        json!({"verdict": verdict, "detail": detail, "paper_test": paper_test, "witness": witness}),
-    ))
+        let best_single = |losses: &Losses| json!({"name": losses.best_name, "loss": losses.best});
+        fields["solver"] = json!(model.record().map(|_| recipe.solver.name()));
+        fields["seconds"] = json!(elapsed.as_secs_f64());
+        fields["model"] = json!(self.destination.as_ref().map(|path| path.to_string_lossy()));
+        fields["samples"] = json!(data.samples());
+        fields["read"] = json!(self.account.summary);
+        fields["input"] = json!(self.account);
+        fields["training_loss"] = json!(self.losses.as_ref().map(|losses| losses.model));
+        fields["best_single"] = json!(self.losses.as_ref().map(best_single));
+        fields["uniqueness"] = json!(self.uniqueness);
+        fields["notices"] = notices.iter().map(Notice::to_json).collect();
+        Ok(fields)
+    }
 }

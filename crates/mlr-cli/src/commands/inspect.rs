@@ -1,6 +1,11 @@
+use crate::signals::Signals;
 use crate::{summary, terminal};
 use anyhow::Result;
 use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// About two lines of names.
+const MAX_CLASSES_SHOWN: usize = 30;
 
 #[derive(clap::Args)]
 pub struct Inspect {
@@ -15,28 +20,27 @@ pub struct Inspect {
 }
 
 impl Inspect {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self) -> Result<ExitCode> {
         let model = super::load_model(&self.model)?;
         if let Some(path) = &self.report {
-            mlr_io::check_not_an_input(path, [self.model.as_path()])?;
-            super::write_report(path, &mlr_report::Report::of_model(&model))?;
+            mlr_io::check_output(path, [self.model.as_path()])?;
+            let page = mlr_report::Report::of_model(&model).to_html()?;
+            Signals::catch()?.write_text(path, &page)?;
         }
+        let overview = model.overview();
         if self.json {
-            return terminal::say_json(&summary::as_json(&model));
+            terminal::say_json(&overview)?;
+            return Ok(ExitCode::SUCCESS);
         }
-        let (layout, needed) = (model.layout(), model.needed().len());
-        let (classifiers, classes) = (layout.shape().classifiers(), layout.shape().classes());
-        let names: Vec<String> =
-            layout.classes().iter().take(30).map(|name| mlr_io::printable(&name).into()).collect();
-        let (method, values, more) =
-            (model.method(), model.conventions().values, if classes > names.len() { ", …" } else { "" });
         terminal::say(format_args!(
-            "Method {method}, on {values}. It needs {needed} of its {classifiers} classifiers."
+            "Method {}, on {}. It needs {} of its {} classifiers.\nClasses: {}\n\n{}",
+            overview.method,
+            model.conventions().values,
+            overview.needed.len(),
+            overview.classifiers.len(),
+            summary::listed(&overview.labels.values, MAX_CLASSES_SHOWN),
+            summary::describe(&overview)
         ))?;
-        Ok(terminal::say(format_args!(
-            "Classes: {}{more}\n\n{}",
-            names.join(", "),
-            summary::describe(&model)
-        ))?)
+        Ok(ExitCode::SUCCESS)
     }
 }

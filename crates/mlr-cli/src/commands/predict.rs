@@ -1,9 +1,12 @@
-use crate::arguments::Reading;
-use crate::terminal;
-use anyhow::{Context, Result, ensure};
-use mlr_io::{Input, ModelNeeds, OutputFormat, PredictionWriter};
+use crate::arguments::ReadFlags;
+use crate::signals::Signals;
+use crate::terminal::{self, Bar};
+use anyhow::Result;
+use mlr::stack::Stage;
+use mlr_io::{ModelNeeds, NewInput, OutputFormat, PredictionWriter};
 use std::io::Write;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 /// How many probabilities are held in memory at a time.
 const CHUNK_VALUES: usize = 1 << 19;
@@ -22,57 +25,53 @@ pub struct Predict {
     #[arg(long)]
     with_class: bool,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadFlags,
 }
 
 impl Predict {
-    pub fn run(self) -> Result<()> {
-        let extension = self
-            .output
-            .as_ref()
-            .and_then(|path| path.extension())
-            .map(|extension| extension.to_ascii_lowercase());
-        let is = |name: &str| extension.as_ref().is_some_and(|extension| extension == name);
-        ensure!(
-            !["npz", "parquet", "xlsx", "tsv"].into_iter().any(is),
-            "predictions are written as .csv or .npy"
-        );
-        ensure!(!(is("npy") && self.with_class), "--with-class needs CSV output");
-        let format =
-            if is("npy") { OutputFormat::Npy } else { OutputFormat::Csv { with_class: self.with_class } };
+    pub fn run(self) -> Result<ExitCode> {
+        let format = OutputFormat::for_path(self.output.as_deref(), self.with_class)?;
         if let Some(output) = &self.output {
-            mlr_io::check_not_an_input(
-                output,
-                self.inputs.iter().chain([&self.model]).map(PathBuf::as_path),
-            )?;
+            mlr_io::check_output(output, self.inputs.iter().chain([&self.model]).map(PathBuf::as_path))?;
         }
         let model = super::load_model(&self.model)?;
         let needs =
             ModelNeeds { layout: model.layout(), needed: &model.needed(), conventions: model.conventions() };
-        let input = Input::for_model(&self.inputs, needs, &self.reading.options())?;
+        let input = NewInput::read(&self.inputs, needs, &self.reading.options())?;
         let predictions = input.predictions()?;
-        input.gaps().into_iter().for_each(|gaps| terminal::complain("note", gaps));
+        terminal::remark(input.account());
 
-        let write = |sink: &mut dyn Write| -> Result<()> {
-            let classes = model.layout().classes();
-            let mut writer = PredictionWriter::start(sink, &input, classes, format)?;
-            let (height, mut outputs) = ((CHUNK_VALUES / classes.count()).max(64), Vec::new());
-            let bar = (self.output.is_some() && predictions.samples() > 8 * height)
-                .then(|| terminal::progress(Some(predictions.samples())));
+        let write = |sink: &mut dyn Write, at_chunk: &dyn Fn(f64) -> std::io::Result<()>| -> Result<()> {
+            let classes = model.layout().shape().classes();
+            let height = CHUNK_VALUES.div_ceil(classes);
+            let mut writer =
+                PredictionWriter::start(sink, &input, model.layout(), model.conventions(), format)?;
+            let mut outputs = Vec::new();
             for first in (0..predictions.samples()).step_by(height) {
+                at_chunk(first as f64 / predictions.samples() as f64)?;
                 let chunk = predictions.slice(first..first + height);
-                outputs.resize(chunk.samples() * classes.count(), 0.0);
+                outputs.resize(chunk.samples() * classes, 0.0);
                 model.predict_into(&chunk, &mut outputs)?;
                 writer.write(&outputs)?;
-                bar.iter().for_each(|bar| bar.inc(chunk.samples() as u64));
             }
-            Ok(sink.flush()?)
+            if let Some(warning) = writer.finish()? {
+                terminal::complain("warning", warning);
+            }
+            Ok(())
         };
-        match &self.output {
-            Some(path) => {
-                mlr::write_atomically(path, write).with_context(|| format!("cannot write {}", path.display()))
-            }
-            None => write(&mut std::io::stdout().lock()),
+        let Some(path) = &self.output else {
+            write(&mut std::io::stdout().lock(), &|_| Ok(()))?;
+            return Ok(ExitCode::SUCCESS);
+        };
+        let signals = Signals::catch()?;
+        let bar = Bar::start();
+        let at_chunk = |done| {
+            bar.show(Stage { name: "predicting", done });
+            signals.check()
+        };
+        match signals.write_file(path, |file| write(file, &at_chunk)) {
+            Err(error) if !signals.is_interrupted() => Err(error),
+            _ => Ok(signals.exit_code()),
         }
     }
 }

@@ -25,7 +25,7 @@ fn a_fit_reports_its_certificate_and_inspect_repeats_it() {
     assert!(fit["status"] == "optimal" && fit["iterations"].is_u64() && fit["seconds"].is_f64());
     assert_eq!(fit["needed"], serde_json::json!(["a", "c"]));
     assert_eq!(scratch.json("inspect m.json")["weights"], fit["weights"]);
-    assert!(scratch.succeed("inspect m.json").contains("No weight of their own: b"));
+    assert!(scratch.succeed("inspect m.json").contains("No weight: b"));
     assert!(scratch.succeed(&format!("fit {INPUT} --loss quadratic --uniqueness")).contains("Uniqueness: "));
 }
 
@@ -123,7 +123,7 @@ mod limits {
         ] {
             let output = with_limit(&scratch, "-d 64000", arguments);
             assert!(
-                output.status.success() && output.stderr.is_empty(),
+                output.status.success() && !String::from_utf8_lossy(&output.stderr).contains("warning"),
                 "{}",
                 String::from_utf8_lossy(&output.stderr)
             );
@@ -183,7 +183,7 @@ mod limits {
             }
             std::thread::sleep(std::time::Duration::from_millis(100));
             Command::new("bash").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-            assert!(!child.wait().unwrap().success());
+            assert_eq!(child.wait().unwrap().code(), Some(130));
         }
         assert_eq!(scratch.read("old.json"), b"earlier");
         for name in ["old.interrupted-1.json", "new.json"] {

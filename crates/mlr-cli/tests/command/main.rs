@@ -1,6 +1,8 @@
 //! The command, as a user runs it.
 
 mod fitting;
+mod matching;
+mod old_models;
 mod predicting;
 mod real_data;
 mod report;

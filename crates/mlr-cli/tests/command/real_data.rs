@@ -150,3 +150,46 @@ fn saved_layouts_give_their_expected_results() {
         );
     }
 }
+
+/// A CSV file's columns by name. Its cells hold no commas.
+fn columns(path: PathBuf) -> std::collections::BTreeMap<String, Vec<String>> {
+    let text = std::fs::read_to_string(path).unwrap();
+    let rows: Vec<Vec<&str>> = text.lines().map(|line| line.split(',').collect()).collect();
+    let column = |at: usize| rows[1..].iter().map(|row| row[at].to_owned()).collect();
+    rows[0].iter().enumerate().map(|(at, &name)| (name.to_owned(), column(at))).collect()
+}
+
+#[test]
+#[ignore = "needs MLR_REFERENCE"]
+fn round_trips_give_their_expected_rows_or_a_refusal() {
+    for (name, case) in read_json(reference("round-trips/cases.json")).as_object().unwrap() {
+        let words = |field: &str| -> Vec<&str> {
+            case[field].as_array().into_iter().flatten().map(|word| word.as_str().unwrap()).collect()
+        };
+        let folder = reference("round-trips").join(name);
+        let scratch = Scratch::new();
+        let model = scratch.0.path().join("model.json");
+        let written = scratch.0.path().join("out.csv");
+        let mut fit = command(&folder, "fit --method pool --loss quadratic --smoothing 0 -o");
+        let mut output = fit.arg(&model).args(words("fit")).output().unwrap();
+        if output.status.success() {
+            let mut predict = command(&folder, "predict -o");
+            output = predict.args([&written, &model]).args(words("predict")).output().unwrap();
+        }
+        let message = String::from_utf8_lossy(&output.stderr);
+        if !output.status.success() {
+            let parts = words("or_message_names");
+            assert!(!parts.is_empty() && parts.iter().all(|part| message.contains(part)), "{name}: {message}");
+            continue;
+        }
+        assert_eq!(case["expected"], true, "{name} was not refused");
+        let found = columns(written);
+        for (header, expected) in columns(folder.join("expected.csv")) {
+            let found = found.get(&header).unwrap_or_else(|| panic!("{name} lacks {header}: {found:?}"));
+            let is_text = header == "id" || header == "predicted";
+            let number = |cell: &String| cell.parse::<f64>().unwrap();
+            let is_right = |(a, b)| if is_text { a == b } else { (number(a) - number(b)).abs() <= 1e-6 };
+            assert!(found.len() == expected.len() && found.iter().zip(&expected).all(is_right), "{name}: {header}");
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! The fitted model.
 
+use crate::theory::CanonicalForm;
 use crate::{
     Conventions, Layout, Loss, Mixture, ModelFile, Predictions, Problem, Real, Result, Settings, Solution,
     Solver, Status,
@@ -111,6 +112,13 @@ impl Combiner {
     /// What the model remembers of its training input, if a command or Python fitted it.
     pub fn conventions(&self) -> &Conventions {
         &self.0.input
+    }
+
+    /// Each classifier's own weight. What they leave of one is a constant term.
+    ///
+    /// They are those of the [canonical form](CanonicalForm), which every interface shows.
+    pub fn weights(&self) -> Vec<f64> {
+        CanonicalForm::of(self.mixture()).weights
     }
 
     /// The coefficients, weights and mixing matrices.

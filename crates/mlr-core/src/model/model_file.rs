@@ -49,7 +49,9 @@ impl<R: Serialize + DeserializeOwned> ModelFile<R> {
     /// The text of the file. Numbers round-trip exactly.
     pub fn to_json(&self) -> Result<String> {
         let signed = Signed { signature: Signature { format: FORMAT.into(), version: VERSION }, model: self };
-        Ok(serde_json::to_string_pretty(&signed).map_err(invalid)? + "\n")
+        let text = serde_json::to_string_pretty(&signed).map_err(invalid)? + "\n";
+        check_size(text.len() as u64)?;
+        Ok(text)
     }
 
     /// Reads the text of a file, checking its version first.
@@ -75,7 +77,6 @@ impl<R: Serialize + DeserializeOwned> ModelFile<R> {
     /// Writes the file. A failure leaves any earlier one whole.
     pub fn save(&self, path: &Path) -> Result<()> {
         let text = self.to_json()?;
-        check_size(text.len() as u64)?;
         write_atomically(path, |file| file.write_all(text.as_bytes()))
             .map_err(|error| Error::Io { path: path.into(), error })
     }

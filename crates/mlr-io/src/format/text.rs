@@ -5,8 +5,8 @@ use super::dialect::{Dialect, Opening, sniff};
 use crate::layout::words::is_id_name;
 use crate::table::{Column, MAX_CELLS, MAX_COLUMNS, Table};
 use crate::{Place, ReadOptions, Result, split_list};
-use mlr_core::kernels::parallel;
 use mlr_core::{Delimiter, Reading};
+use mlr_kernels::parallel;
 
 /// A piece is this long at least, which is far more than it costs to hand it to a thread.
 const PIECE_BYTES: usize = 1 << 20;

@@ -1,8 +1,9 @@
 """Combine classifiers' probabilities into one better estimate, to a certified optimum."""
 
+from ._compare import Comparison, compare
 from ._core import solvers
+from ._crosscheck import CrossCheck, crosscheck
 from ._estimators import AutoCombiner, MLRCombiner, load
-from ._tables import Comparison, CrossCheck, compare, crosscheck
 
 __all__ = [
     "AutoCombiner",

@@ -1,7 +1,9 @@
 """The scikit-learn estimators."""
 
+import json
 import os
 import warnings
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,30 +12,38 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from . import _core, _dask
-from ._inputs import (
-    Array,
-    Options,
-    Probabilities,
-    blocks_of,
-    by_classifier,
-    column_names,
-    inputs_of,
-    training_data,
-)
+from ._inputs import Frame, Probabilities, frames_of, holds_classifiers, is_list_of_vectors, one_row, rows_of
+from ._labels import Array, Coded, restore
+from ._options import Options, options_of
 
 Self = TypeVar("Self", bound="_Combiner")
+RandomState = int | np.random.RandomState | np.random.Generator | None
 
 
 class _Combiner(ClassifierMixin, BaseEstimator):
     """What both estimators share. Fitted attributes are read from `model_`."""
 
     classes: ArrayLike | None
+    values: str | None
+    missing: str
+    n_jobs: int | None
     classes_: Array
     model_: _core.Model
     notices_: list[str]
+    read_: str
+    n_features_in_: int
+    feature_names_in_: Array
 
     def _options(self) -> Options:
         raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.input_tags.dict = True
+        tags.input_tags.positive_only = self.values != "logits"
+        tags.input_tags.allow_nan = self.missing != "error"
+        return tags
 
     def fit(
         self: Self,
@@ -44,59 +54,90 @@ class _Combiner(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Fit on held-out probabilities.
 
-        X is a P×N×Q array, a list or dict of N×Q arrays or data frames, or an N×PQ matrix. y holds
-        labels of any type, or N×Q soft targets. Any inner validation keeps `groups` whole.
+        X is a P×N×Q array, a list or dict of N×Q arrays or data frames, or an N×PQ matrix or data
+        frame. y holds labels of any type, or N×Q soft targets. Any inner validation keeps `groups` whole.
         """
         options = self._options()
         if _dask.is_lazy(X):
-            classes, (model, notices) = _dask.fit(X, y, self.classes, sample_weight, options)
+            rows, result = _dask.fit(X, y, sample_weight, options)
         else:
-            classes, inputs, targets = training_data(X, y, self.classes, sample_weight, groups)
-            model, notices = _core.fit(inputs, targets, options)
-        self.classes_, self.model_, self.notices_ = classes, model, notices
-        for name in "n_features_in_", "feature_names_in_":
-            if hasattr(self, name):
-                delattr(self, name)
-        shape: tuple[int, ...] = getattr(X, "shape", ())
-        if len(shape) == 2:
-            self.n_features_in_: int = shape[1]
-            if hasattr(X, "columns"):
-                self.feature_names_in_ = np.asarray(X.columns, dtype=object)
-        if (record := model.record) and record[0] != "optimal" and not options.early_stopping:
-            message = f"the fit ended short of the tolerance ({record[0]}), with a gap of {record[2]:.1e}"
+            rows = rows_of(X, y, sample_weight, groups)
+            result = _core.fit(rows, options)
+        known = [rows.labels.distinct] if isinstance(rows.labels, Coded) else []
+        known += [] if self.classes is None else [np.asarray(self.classes)]
+        self._adopt(result["model"], known)
+        self._remember_features(rows.frames[0])
+        self._ending = result["ending"]
+        self.notices_ = result["notices"]
+        self.read_ = result["read"]
+        if result["skipped"] and not (options.reading.columns or options.reading.ignore):
+            message = f"the columns {result['skipped']} were not blended; choose with columns= or ignore="
+            warnings.warn(message, stacklevel=2)
+        for message in result["unconverged"]:
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
+    def _adopt(self, model: _core.Model, known: Sequence[Array] = ()) -> None:
+        """The model keeps the classes in the order of its input, and `classes_` is sorted."""
+        labels = restore(*model.labels, known)
+        self.model_ = model
+        self._labels = labels
+        self._order = np.argsort(labels, kind="stable")
+        self.classes_ = labels[self._order]
+
+    def _remember_features(self, frame: Frame) -> None:
+        for name in "n_features_in_", "feature_names_in_":
+            vars(self).pop(name, None)
+        if frame.is_item:
+            return
+        if frame.array is None:
+            self.feature_names_in_ = np.array([name for name, _ in frame.columns], dtype=object)
+            self.n_features_in_ = len(frame.columns)
+        elif frame.array.ndim == 2:
+            self.n_features_in_ = frame.array.shape[1]
+
+    def _frames(self, X: Any) -> list[Frame]:
+        width = getattr(self, "n_features_in_", None)
+        if row := one_row(X):
+            frames = [row]
+        elif is_list_of_vectors(X):
+            count = self._model().classifiers
+            could_be_rows = len(X[0]) in ([width] if width else [count, count * len(self.classes_)])
+            is_as_fitted = width is None and not isinstance(X[0], list | tuple)
+            frames = frames_of(
+                X, len(X) == count and (is_as_fitted or holds_classifiers(X, could_be_rows, True))
+            )
+        else:
+            frames = frames_of(X)
+        matrix = frames[0].array if frames and not frames[0].is_item else None
+        if matrix is not None and width is not None and matrix.shape[1:] != (width,) and matrix.ndim < 3:
+            found = f"{matrix.shape[1]} features" if matrix.ndim == 2 else "one dimension"
+            advice = "" if matrix.ndim == 2 else ". Reshape your data"
+            raise ValueError(
+                f"X has {found}, but {type(self).__name__} is expecting {width} features as input{advice}"
+            )
+        return frames
+
+    def _predict(self, X: Probabilities) -> Any:
+        """The probabilities in the model's own order of classes."""
+        model = self._model()
+        options = options_of({name: getattr(self, name) for name in ("values", "missing", "trust_input")})
+        if _dask.is_lazy(X):
+            return _dask.predict(X, model, options.reading, self.n_jobs)
+        return model.predict(self._frames(X), options.reading, self.n_jobs)
+
     def predict_proba(self, X: Probabilities) -> Array:
         """N×Q probabilities in the order of `classes_`. Dask arrays give a Dask array."""
-        model = self._model()
-        if _dask.is_lazy(X):
-            return _dask.predict(X, model, self.classes_)  # type: ignore[no-any-return]
-        given: Any = by_classifier(X, False)
-        if hasattr(self, "feature_names_in_"):
-            given = self._in_training_order(given)
-        if model.has_names and (columns := column_names(given)):
-            if len(self.classes_) != 2 or not set(map(str, columns)) & set(model.classifiers):
-                raise ValueError("the columns of X do not name classifiers; pass a dict of data frames")
-            given = by_classifier(given, True)
-        is_matrix = blocks_of(given) is None and np.ndim(given) == 2
-        paired = np.shape(given)[1] != len(model.classifiers) if is_matrix else None
-        return model.predict(inputs_of(given, self.classes_, paired, model.positive))
-
-    def _in_training_order(self, X: Any) -> Any:
-        names = self.feature_names_in_
-        if not hasattr(X, "columns") or list(X.columns) == list(names):
-            return X
-        if missing := [name for name in names if name not in X.columns]:
-            raise ValueError(f"X lacks the columns {missing}")
-        return X[list(names)]
+        outputs: Array = self._predict(X)
+        is_sorted = (self._order[1:] > self._order[:-1]).all()
+        return outputs if is_sorted else outputs[:, self._order]
 
     def predict(self, X: Probabilities) -> Array:
         """The likeliest class of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
+        best = self._predict(X).argmax(axis=1)
         if _dask.is_lazy(best):
-            return best.map_blocks(self.classes_.take, dtype=self.classes_.dtype)  # type: ignore[no-any-return]
-        return np.asarray(self.classes_.take(best))
+            return best.map_blocks(self._labels.take, dtype=self._labels.dtype)  # type: ignore[no-any-return]
+        return np.asarray(self._labels.take(best))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, which `mlr-combine` and the Rust library also read."""
@@ -111,8 +152,10 @@ class _Combiner(ClassifierMixin, BaseEstimator):
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet")
         return self.model_
 
-    def _record(self) -> tuple[str, float, float, int, str | None]:
-        return self._model().record or ("uncertified", np.nan, np.nan, 0, None)
+    def _fact(self, name: str, default: Any = None) -> Any:
+        """A field of what `mlr-combine inspect --json` prints."""
+        value = json.loads(self._model().overview())[name]
+        return default if value is None else value
 
     @property
     def members_(self) -> list[str]:
@@ -121,38 +164,52 @@ class _Combiner(ClassifierMixin, BaseEstimator):
 
     @property
     def weights_(self) -> Array | None:
-        """Each member's weight. They sum to one."""
-        return None if (weights := self._model().weights) is None else np.array(weights)
+        """Each member's own weight, as the command shows it. With `prior_` they sum to one."""
+        weights = self._fact("weights")
+        return None if weights is None else np.array([weights[name] for name in self.members_])
+
+    @property
+    def prior_(self) -> Array | None:
+        """The constant term of each class."""
+        prior = self._fact("prior")
+        return None if prior is None else np.array(prior)[self._order]
+
+    @property
+    def needed_(self) -> list[str]:
+        """The classifiers that prediction needs."""
+        return list(self._fact("needed"))
 
     @property
     def coef_(self) -> Array | None:
         """`coef_[k, l, m]` is the weight of member l's output m in class k."""
-        return self._model().coefficients
+        coefficients = self._model().coefficients
+        return None if coefficients is None else coefficients[self._order][:, :, self._order]
 
     @property
     def temperature_(self) -> float | None:
         """The temperature, if one was fitted."""
-        return self._model().temperature
+        temperature: float | None = self._fact("temperature")
+        return temperature
 
     @property
     def status_(self) -> str:
         """It is "optimal" only when `gap_` is within the tolerance."""
-        return self._record()[0]
+        return str(vars(self).get("_ending") or self._fact("status"))
 
     @property
     def objective_(self) -> float:
         """The training objective, before smoothing."""
-        return self._record()[1]
+        return float(self._fact("objective", np.nan))
 
     @property
     def gap_(self) -> float:
         """A proven bound on `objective_` minus the optimum."""
-        return self._record()[2]
+        return float(self._fact("gap", np.nan))
 
     @property
     def n_iter_(self) -> int:
         """The solver's iterations."""
-        return self._record()[3]
+        return int(self._fact("iterations", 0))
 
 
 class MLRCombiner(_Combiner):
@@ -160,7 +217,7 @@ class MLRCombiner(_Combiner):
 
     `loss` is "cross-entropy" or "quadratic", and `solver` is one of `solvers()`. `smoothing` is the
     uniform mass in each prediction, by default 1/(samples + 1). `classes` lists the classes in
-    column order, which is needed only when y lacks one. The other parameters are the flags of
+    the order of X's columns, if that is not sorted order or y lacks one. The other parameters are the flags of
     `mlr-combine fit`, and `method` selects any of its methods.
     """
 
@@ -181,7 +238,15 @@ class MLRCombiner(_Combiner):
         time_limit: float | None = None,
         time_order: bool = False,
         classes: ArrayLike | None = None,
-        random_state: int | None = 0,
+        positive: Any = None,
+        values: str | None = None,
+        missing: str = "error",
+        columns: Sequence[Any] | None = None,
+        ignore: Sequence[Any] | None = None,
+        trust_input: bool = False,
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+        verbose: bool = False,
     ) -> None:
         self.loss = loss
         self.solver = solver
@@ -197,10 +262,18 @@ class MLRCombiner(_Combiner):
         self.time_limit = time_limit
         self.time_order = time_order
         self.classes = classes
+        self.positive = positive
+        self.values = values
+        self.missing = missing
+        self.columns = columns
+        self.ignore = ignore
+        self.trust_input = trust_input
         self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
 
     def _options(self) -> Options:
-        return Options._make([getattr(self, name) for name in Options._fields])
+        return options_of(vars_of(self))
 
 
 class AutoCombiner(_Combiner):
@@ -210,25 +283,60 @@ class AutoCombiner(_Combiner):
     """
 
     def __init__(
-        self, *, time_order: bool = False, classes: ArrayLike | None = None, random_state: int | None = 0
+        self,
+        *,
+        max_classifiers: int | None = None,
+        time_limit: float | None = None,
+        time_order: bool = False,
+        classes: ArrayLike | None = None,
+        positive: Any = None,
+        values: str | None = None,
+        missing: str = "error",
+        columns: Sequence[Any] | None = None,
+        ignore: Sequence[Any] | None = None,
+        trust_input: bool = False,
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+        verbose: bool = False,
     ) -> None:
+        self.max_classifiers = max_classifiers
+        self.time_limit = time_limit
         self.time_order = time_order
         self.classes = classes
+        self.positive = positive
+        self.values = values
+        self.missing = missing
+        self.columns = columns
+        self.ignore = ignore
+        self.trust_input = trust_input
         self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
 
     def _options(self) -> Options:
-        return Options(method="auto", time_order=self.time_order, random_state=self.random_state)
+        return options_of({**vars_of(self), "method": "auto"})
+
+
+def vars_of(estimator: _Combiner) -> dict[str, Any]:
+    """Its parameters. `get_params` inspects the signature each time, which takes as long as a small fit."""
+    return {name: value for name, value in vars(estimator).items() if name in PARAMETERS}
+
+
+PARAMETERS = frozenset(MLRCombiner().get_params())
 
 
 def load(path: str | os.PathLike[str]) -> MLRCombiner | AutoCombiner:
-    """Open a model file from Python, `mlr-combine` or Rust. Classes that are all integers become integers."""
+    """Open a model file from Python, `mlr-combine` or Rust. It reads X as it read its training input."""
     model = _core.load(path)
-    if model.values != "probabilities":
-        warnings.warn(f"this model was fitted on {model.values}; convert them to probabilities", stacklevel=2)
-    loss = (model.record and model.record[4]) or "cross-entropy"
-    estimator = AutoCombiner() if model.method == "auto" else MLRCombiner(loss, method=model.method)
-    names = model.classes
-    are_integers = all(name.removeprefix("-").isdecimal() and str(int(name)) == name for name in names)
-    estimator.classes_ = np.array([int(name) for name in names] if are_integers else names)
-    estimator.model_, estimator.notices_ = model, []
+    overview = json.loads(model.overview())
+    method = overview["method"]
+    estimator = (
+        AutoCombiner()
+        if method == "auto"
+        else MLRCombiner(overview["loss"] or "cross-entropy", method=method)
+    )
+    estimator._adopt(model)
+    estimator.notices_ = []
+    if model.width is not None:
+        estimator.n_features_in_ = model.width
     return estimator

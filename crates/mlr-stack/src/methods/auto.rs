@@ -6,14 +6,15 @@
 //! 3. Fit a temperature, unless a member is in use. Members set their own sharpness, and a second
 //!    fit of it only adds noise.
 
+use super::Outcome;
 use super::{linear, temperature};
-use crate::neural::{Design, Effort, LogLinear, RidgePath, Transform, fit_pool};
-use crate::recipe::Outcome;
+use crate::fitting::Fitting;
 use crate::rule::Rule;
-use crate::validation::splits::walk_path;
-use crate::{Method, Notice, Recipe, Result, Split, Structure};
-use mlr_core::kernels::parallel;
+use crate::softmax::{Design, Effort, LogLinear, RidgePath, Transform, fit_pool};
+use crate::split::walk_path;
+use crate::{Notice, Result, Split, Structure};
 use mlr_core::{Dataset, Entry, FitRecord, Layout, Loss, Mixture, Predictions, Problem, Scope, Shape};
+use mlr_kernels::parallel;
 
 const FOLDS: usize = 4;
 /// One floor makes a logarithm robust, and another lets it hear a confident classifier.
@@ -45,7 +46,7 @@ impl Member {
     }
 }
 
-pub fn fit(recipe: &Recipe<'_>, data: &Dataset<'_>, structure: &Structure) -> Result<Outcome> {
+pub fn fit(recipe: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -> Result<Outcome> {
     let shape = data.shape();
     let simplified = |outcome: Result<Outcome>, reason| {
         outcome.map(|outcome| Outcome {
@@ -68,7 +69,7 @@ pub fn fit(recipe: &Recipe<'_>, data: &Dataset<'_>, structure: &Structure) -> Re
         );
     }
     let Some(splits) =
-        structure.splits(data, FOLDS, recipe.seed).ok().filter(|_| rows.len() >= LEAST_SAMPLES)
+        structure.splits(data, FOLDS, recipe.recipe.seed).ok().filter(|_| rows.len() >= LEAST_SAMPLES)
     else {
         return simplified(
             blend(recipe, data, Vec::new(), shape),
@@ -92,7 +93,7 @@ pub fn fit(recipe: &Recipe<'_>, data: &Dataset<'_>, structure: &Structure) -> Re
 }
 
 fn derive(
-    recipe: &Recipe<'_>,
+    recipe: Fitting<'_>,
     data: &Dataset<'_>,
     splits: &[Split],
     transforms: &[Transform],
@@ -102,7 +103,7 @@ fn derive(
         let (loss, outputs) = model.evaluate(test);
         (loss, (model, outputs))
     };
-    let folds = parallel::map(splits.iter().collect(), usize::MAX, |split| {
+    let folds = parallel::map(splits.iter().collect(), parallel::ALWAYS, |split| {
         Ok((None, design(&split.train)?, design(&split.test)?))
     });
     let mut folds = folds.into_iter().collect::<Result<Vec<_>>>()?;
@@ -110,31 +111,30 @@ fn derive(
         scored(last.insert(fit_pool(train, strength, last.as_ref(), 1e-2, recipe)).clone(), test)
     });
     let mut members = vec![Member::new(&pools)];
-    recipe.check_interrupt()?;
     if data.shape().coefficients() <= MAX_MATRIX {
         let start = |((_, train, test), (pool, _))| (RidgePath::new(pool, train), test);
-        let mut paths = parallel::map(folds.into_iter().zip(pools).collect(), usize::MAX, start);
+        let mut paths = parallel::map(folds.into_iter().zip(pools).collect(), parallel::ALWAYS, start);
         let (_, stacks) = walk_path(&mut paths, &RIDGE_PENALTIES, |(path, test), penalty| {
             scored(path.solve(penalty, RIDGE_EFFORT, recipe), test)
         });
         members.push(Member::new(&stacks));
     }
-    recipe.check_interrupt().map(|()| members)
+    Ok(members)
 }
 
 /// MLR and a temperature, on data that holds the classifiers followed by the members.
-fn blend(recipe: &Recipe<'_>, data: &Dataset<'_>, members: Vec<LogLinear>, shape: Shape) -> Result<Outcome> {
+fn blend(recipe: Fitting<'_>, data: &Dataset<'_>, members: Vec<LogLinear>, shape: Shape) -> Result<Outcome> {
     let samples = data.totals().effective_samples();
     let problem = match Problem::new(data, Loss::CrossEntropy) {
         Err(mlr_core::Error::NothingReachable) => {
-            return recipe.for_method(Method::Mean).fit_rule(data, &Structure::default());
+            return super::baselines::mean(&recipe.recipe, data);
         }
         // The noise in a mixing matrix falls as the root of the samples in each class.
         problem => problem?.with_shrinkage(2.0 * (shape.classes() as f64 / samples).sqrt())?,
     };
-    let solution = recipe.solver.solve(&problem, &recipe.settings)?;
-    let smoothing = recipe.smoothing.unwrap_or(0.3 * Mixture::default_smoothing(samples));
-    let mixture = Mixture::new(&solution.coefficients)?.with_smoothing(smoothing)?;
+    let solution = recipe.recipe.solver.solve(&problem, &recipe.settings())?;
+    let smoothing = recipe.recipe.smoothing.unwrap_or(0.3 * Mixture::default_smoothing(samples));
+    let mixture = Mixture::of_solution(&problem, &solution)?.with_smoothing(smoothing)?;
 
     // Members that got no weight are left out of the model.
     let needed = mixture.needed();
@@ -150,13 +150,16 @@ fn blend(recipe: &Recipe<'_>, data: &Dataset<'_>, members: Vec<LogLinear>, shape
         .with_smoothing(smoothing)?;
     let rule = if members.is_empty() {
         let outputs = Rule::Linear(mixture).predict(data.predictions())?;
-        Rule::Tempered { temperature: temperature::fit(outputs, data), inner: Box::new(Rule::Linear(blend)) }
+        Rule::Tempered {
+            temperature: temperature::fit(recipe, outputs, data),
+            inner: Box::new(Rule::Linear(blend)),
+        }
     } else {
         Rule::Stacked { members, blend }
     };
     Ok(Outcome {
         rule,
         record: Some(FitRecord { scope: Scope::FinalBlend, ..FitRecord::new(&problem, &solution) }),
-        notices: linear::notices(&problem),
+        ..linear::outcome(&recipe.recipe, &problem, &solution)?
     })
 }

@@ -1,41 +1,80 @@
 //! The simple rivals: class frequencies, the best classifier, and ensemble selection.
 
-use crate::Result;
+use super::outcome::Outcome;
+use crate::error::Result;
+use crate::fitting::Fitting;
+use crate::recipe::Recipe;
+use crate::rule::Rule;
+use crate::score::PROBABILITY_FLOOR;
 use mlr_core::cost::Quadratic;
-use mlr_core::kernels::{axpy, ln, parallel, vectorised};
-use mlr_core::{Coefficients, Dataset, Entry, Loss, Shape};
+use mlr_core::{Coefficients, Dataset, Entry, Loss, Mixture, Shape, Status};
+use mlr_kernels::{axpy, log_loss_of_sums, parallel};
 
-/// The size of the ensemble that `greedy` builds, with replacement.
-pub const GREEDY_ROUNDS: usize = 100;
+/// The size of the ensemble that `greedy` builds, with replacement. It is AutoGluon's.
+const GREEDY_ROUNDS: usize = 100;
 
-pub fn prior(data: &Dataset<'_>, smoothing: f64) -> Vec<f64> {
+fn smoothing(recipe: &Recipe<'_>, data: &Dataset<'_>) -> f64 {
+    recipe.smoothing_for(data.totals().effective_samples())
+}
+
+fn pool(recipe: &Recipe<'_>, data: &Dataset<'_>, weights: &[f64]) -> Result<Outcome> {
+    let mixture = Mixture::pool(data.shape().classes(), weights)?;
+    Ok(Outcome::of(Rule::Linear(mixture.with_smoothing(smoothing(recipe, data))?)))
+}
+
+pub fn prior(recipe: &Recipe<'_>, data: &Dataset<'_>) -> Outcome {
+    let smoothing = smoothing(recipe, data);
     let weights = data.class_weights();
     let total: f64 = weights.iter().sum();
-    weights
-        .iter()
-        .map(|weight| (1.0 - smoothing) * weight / total + smoothing / weights.len() as f64)
-        .collect()
+    let share = |weight: &f64| (1.0 - smoothing) * weight / total + smoothing / weights.len() as f64;
+    Outcome::of(Rule::Constant(weights.iter().map(share).collect()))
+}
+
+pub fn mean(recipe: &Recipe<'_>, data: &Dataset<'_>) -> Result<Outcome> {
+    let classifiers = data.shape().classifiers();
+    pool(recipe, data, &vec![1.0 / classifiers as f64; classifiers])
+}
+
+pub fn best_single(fitting: Fitting<'_>, data: &Dataset<'_>) -> Result<Outcome> {
+    select(fitting, data, 1)
+}
+
+pub fn greedy(fitting: Fitting<'_>, data: &Dataset<'_>) -> Result<Outcome> {
+    let rounds =
+        fitting.recipe.settings.max_iterations.map_or(GREEDY_ROUNDS, |limit| limit.clamp(1, GREEDY_ROUNDS));
+    let ending = (rounds < GREEDY_ROUNDS).then_some(Status::IterationLimit);
+    Ok(select(fitting, data, rounds)?.after(ending))
 }
 
 /// Caruana, Niculescu-Mizil, Crew and Ksikes's ensemble selection: each round adds the classifier
-/// that most lowers the average's loss. Returns the weights of the best round.
-pub fn greedy(data: &Dataset<'_>, loss: Loss, smoothing: f64, rounds: usize) -> Result<Vec<f64>> {
-    let mut ensemble: Box<dyn Ensemble> = match loss {
-        Loss::CrossEntropy => Box::new(Logarithms::new(data, smoothing)),
+/// that most lowers the average's loss. The result is the average of the best round.
+fn select(fitting: Fitting<'_>, data: &Dataset<'_>, rounds: usize) -> Result<Outcome> {
+    let recipe = &fitting.recipe;
+    let mut ensemble: Box<dyn Ensemble> = match recipe.loss {
+        Loss::CrossEntropy => Box::new(Logarithms::new(data, smoothing(recipe, data))),
         Loss::Quadratic => Box::new(Squares::new(data)?),
     };
     let mut counts = vec![0.0; data.shape().classifiers()];
-    let mut best = (f64::INFINITY, Vec::new());
-    for size in (1..=rounds).map(|size| size as f64) {
+    let mut least_loss = f64::INFINITY;
+    let mut best_weights = Vec::new();
+    let mut ending = None;
+    for round in 1..=rounds {
+        fitting.announce("selecting", round as f64 / rounds as f64);
+        let size = round as f64;
         let losses = ensemble.losses_with_each(size);
         let chosen = (0..losses.len()).min_by(|&a, &b| losses[a].total_cmp(&losses[b])).unwrap_or(0);
         ensemble.add(chosen);
         counts[chosen] += 1.0;
-        if losses[chosen] < best.0 || best.1.is_empty() {
-            best = (losses[chosen], counts.iter().map(|count| count / size).collect());
+        if losses[chosen] < least_loss || best_weights.is_empty() {
+            least_loss = losses[chosen];
+            best_weights = counts.iter().map(|count| count / size).collect();
+        }
+        ending = fitting.ending().filter(|_| round < rounds);
+        if ending.is_some() {
+            break;
         }
     }
-    Ok(best.1)
+    Ok(pool(recipe, data, &best_weights)?.after(ending))
 }
 
 /// A growing sum of classifiers.
@@ -54,14 +93,16 @@ struct Logarithms {
 
 impl Logarithms {
     fn new(data: &Dataset<'_>, smoothing: f64) -> Self {
-        let (mut terms, mut weights, shape) = (Vec::new(), Vec::new(), data.shape());
+        let shape = data.shape();
+        let mut terms = Vec::new();
+        let mut weights = Vec::new();
         for sample in (0..data.samples()).filter(|&sample| data.weight(sample) > 0.0) {
             data.target(sample).for_each(|class, share| {
                 terms.push((sample, class));
                 weights.push(share * data.weight(sample));
             });
         }
-        let floor = (smoothing / shape.classes() as f64).max(1e-15);
+        let floor = (smoothing / shape.classes() as f64).max(PROBABILITY_FLOOR);
         let outputs =
             parallel::map((0..shape.classifiers()).collect(), terms.len() * shape.columns(), |classifier| {
                 let output = |&(sample, class): &(usize, usize)| {
@@ -76,16 +117,7 @@ impl Logarithms {
 impl Ensemble for Logarithms {
     fn losses_with_each(&self, size: f64) -> Vec<f64> {
         parallel::map(self.outputs.iter().collect(), 8 * self.outputs.len() * self.sum.len(), |outputs| {
-            let mut logarithms = vec![0.0; outputs.len()];
-            vectorised(
-                #[inline(always)]
-                || {
-                    for ((slot, output), sum) in logarithms.iter_mut().zip(outputs).zip(&self.sum) {
-                        *slot = ln((sum + output) * size.recip());
-                    }
-                },
-            );
-            -mlr_core::kernels::dot(&logarithms, &self.weights)
+            log_loss_of_sums(&self.sum, outputs, size.recip(), &self.weights)
         })
     }
 
@@ -102,7 +134,9 @@ struct Squares<'a> {
     with_itself: Vec<f64>,
     with_target: Vec<f64>,
     /// The sum's product with each classifier, with itself, and with the target.
-    sum: (Vec<f64>, f64, f64),
+    sum_with_each: Vec<f64>,
+    sum_with_itself: f64,
+    sum_with_target: f64,
 }
 
 /// The entries that pass a classifier's outputs on unchanged.
@@ -118,41 +152,45 @@ fn traces(vector: &Coefficients) -> Vec<f64> {
 
 impl<'a> Squares<'a> {
     fn new(data: &'a Dataset<'a>) -> Result<Self> {
-        let (cost, shape) = (Quadratic::of(data)?, data.shape());
+        let cost = Quadratic::of(data)?;
+        let shape = data.shape();
         let classifiers = shape.classifiers();
         let square = |l| cost.hessian(&diagonal(shape, l).collect::<Vec<_>>()).diagonal().sum();
         Ok(Self {
             products: vec![None; classifiers],
             with_itself: parallel::map((0..classifiers).collect(), 1_000 * shape.columns(), square),
             with_target: traces(cost.linear()),
-            sum: (vec![0.0; classifiers], 0.0, 0.0),
+            sum_with_each: vec![0.0; classifiers],
+            sum_with_itself: 0.0,
+            sum_with_target: 0.0,
             cost,
         })
     }
 
-    fn with(&self, classifier: usize) -> (f64, f64) {
-        let (products, square, target) = &self.sum;
-        (
-            square + 2.0 * products[classifier] + self.with_itself[classifier],
-            target + self.with_target[classifier],
-        )
+    /// The sum's product with itself, if this classifier were added.
+    fn square_with(&self, classifier: usize) -> f64 {
+        self.sum_with_itself + 2.0 * self.sum_with_each[classifier] + self.with_itself[classifier]
     }
 }
 
 impl Ensemble for Squares<'_> {
     fn losses_with_each(&self, size: f64) -> Vec<f64> {
-        let loss = |(square, target): (f64, f64)| 0.5 * square / (size * size) - target / size;
-        (0..self.products.len()).map(|classifier| loss(self.with(classifier))).collect()
+        let loss = |classifier: usize| {
+            let with_target = self.sum_with_target + self.with_target[classifier];
+            0.5 * self.square_with(classifier) / (size * size) - with_target / size
+        };
+        (0..self.products.len()).map(loss).collect()
     }
 
     fn add(&mut self, classifier: usize) {
-        (self.sum.1, self.sum.2) = self.with(classifier);
+        self.sum_with_itself = self.square_with(classifier);
+        self.sum_with_target += self.with_target[classifier];
         let products = self.products[classifier].get_or_insert_with(|| {
             let shape = self.cost.linear().shape();
             let mut product = Coefficients::zeros(shape);
             self.cost.multiply(&Coefficients::pool(shape, |l| f64::from(l == classifier)), &mut product);
             traces(&product)
         });
-        axpy(&mut self.sum.0, 1.0, products);
+        axpy(&mut self.sum_with_each, 1.0, products);
     }
 }

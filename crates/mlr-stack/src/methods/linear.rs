@@ -1,14 +1,28 @@
 //! The paper's model and the pool, as methods.
 
-use crate::recipe::Outcome;
+use super::outcome::Outcome;
+use crate::error::Result;
+use crate::fitting::Fitting;
+use crate::method::Method;
+use crate::notice::Notice;
+use crate::recipe::{Recipe, Shrinkage};
 use crate::rule::Rule;
-use crate::validation::scores::loss_of;
-use crate::{Method, Notice, Recipe, Result, Shrinkage};
+use crate::score::loss_of;
 use mlr_core::cost::Quadratic;
 use mlr_core::{
-    Dataset, FeasibleSet, FitRecord, Loss, Mixture, Problem, Settings, Shape, Solution, Statistics, Status,
+    Coefficients, Dataset, FeasibleSet, FitRecord, Loss, Mixture, Problem, Settings, Shape, Solution,
+    Statistics, Status,
 };
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+/// The multiplications, and the values, in one chunk of rows. Either takes a fraction of a second,
+/// so that a limit is seen in time.
+const CHUNK_PRODUCTS: usize = 1 << 34;
+const CHUNK_VALUES: usize = 1 << 28;
+/// With fewer rows, adding a chunk's Gram matrix to the total would cost as much as forming it.
+const LEAST_CHUNK_ROWS: usize = 4_064;
+/// The time for a solve after a limit has passed, without which there would be no model.
+const LAST_SOLVE: Duration = Duration::from_millis(200);
 
 fn feasible(recipe: &Recipe<'_>, shape: Shape) -> FeasibleSet {
     if recipe.method == Method::Pool { FeasibleSet::pool(shape) } else { FeasibleSet::full(shape) }
@@ -19,6 +33,12 @@ pub fn problem<'a>(recipe: &Recipe<'_>, data: &'a Dataset<'a>) -> Result<Problem
     shrunk(recipe, Problem::over(data, recipe.loss, feasible(recipe, data.shape()))?)
 }
 
+/// The same from the rows' statistics.
+pub fn problem_of(recipe: &Recipe<'_>, statistics: Statistics) -> Result<Problem<'static>> {
+    let feasible = feasible(recipe, statistics.layout().shape());
+    shrunk(recipe, Problem::from_statistics(statistics, feasible)?)
+}
+
 fn shrunk<'a>(recipe: &Recipe<'_>, problem: Problem<'a>) -> Result<Problem<'a>> {
     Ok(match recipe.shrinkage {
         Shrinkage::Fixed(strength) => problem.with_shrinkage(strength)?,
@@ -26,79 +46,84 @@ fn shrunk<'a>(recipe: &Recipe<'_>, problem: Problem<'a>) -> Result<Problem<'a>> 
     })
 }
 
-pub fn problem_of(recipe: &Recipe<'_>, statistics: Statistics) -> Result<Problem<'static>> {
-    let feasible = feasible(recipe, statistics.layout().shape());
-    shrunk(recipe, Problem::from_statistics(statistics, feasible)?)
-}
-
-pub fn from_statistics(recipe: &Recipe<'_>, statistics: Statistics) -> Result<Outcome> {
-    let problem = problem_of(recipe, statistics)?;
-    outcome(recipe, &problem, &recipe.solver.solve(&problem, &recipe.settings)?)
-}
-
-/// Gathers the statistics in chunks, so that the time limit and the interrupt flag cover that too.
-pub fn fit_quadratic(recipe: &Recipe<'_>, data: &Dataset<'_>) -> Result<Outcome> {
-    let (started, columns) = (Instant::now(), data.shape().columns());
-    let height = ((1 << 36) / columns.pow(2)).min((1 << 28) / columns).max(4_064);
-    let left = || recipe.settings.time_limit.map(|limit| limit.saturating_sub(started.elapsed()));
-    let mut statistics = Statistics::new(data.predictions().layout())?;
-    for first in (0..data.samples()).step_by(height) {
-        let ending = if recipe.is_interrupted() {
-            Some(Status::Stopped)
-        } else {
-            (left() == Some(Duration::ZERO)).then_some(Status::TimeLimit)
-        };
-        if let Some(status) = ending.filter(|_| statistics.totals().check().is_ok()) {
-            return from_part(recipe, data, statistics, status);
-        }
-        recipe.row_observer.iter().for_each(|observer| observer(first as f64 / data.samples() as f64));
-        statistics.add(&data.slice(first..first + height))?;
-    }
-    from_statistics(
-        &Recipe { settings: Settings { time_limit: left(), ..recipe.settings }, ..*recipe },
-        statistics,
-    )
-}
-
 /// Whether the recipe's problem on this data is built from [`Statistics`].
 pub fn uses_statistics(recipe: &Recipe<'_>, data: &Dataset<'_>) -> bool {
     recipe.loss == Loss::Quadratic && !Quadratic::prefers_rows(data)
+}
+
+/// Solves the recipe's problem.
+pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>) -> Result<Outcome> {
+    if !uses_statistics(&fitting.recipe, data) {
+        return solve(fitting, &problem(&fitting.recipe, data)?);
+    }
+    match gather_statistics(fitting, data)? {
+        (statistics, None) => from_statistics(fitting, statistics),
+        (part, Some(status)) => from_part(&fitting.recipe, data, part, status),
+    }
+}
+
+pub fn from_statistics(fitting: Fitting<'_>, statistics: Statistics) -> Result<Outcome> {
+    solve(fitting, &problem_of(&fitting.recipe, statistics)?)
+}
+
+pub fn solve(fitting: Fitting<'_>, problem: &Problem<'_>) -> Result<Outcome> {
+    fitting.announce("solving", 0.0);
+    let solution = fitting.recipe.solver.solve(problem, &fitting.settings())?;
+    outcome(&fitting.recipe, problem, &solution)
+}
+
+/// The statistics of all the rows or, with the reason, of those that there was time for.
+pub fn gather_statistics(fitting: Fitting<'_>, data: &Dataset<'_>) -> Result<(Statistics, Option<Status>)> {
+    let columns = data.shape().columns();
+    let height = (CHUNK_PRODUCTS / columns.pow(2)).min(CHUNK_VALUES / columns).max(LEAST_CHUNK_ROWS);
+    let mut statistics = Statistics::new(data.predictions().layout())?;
+    for first in (0..data.samples()).step_by(height) {
+        let has_rows = statistics.totals().check().is_ok();
+        if let Some(status) = fitting.ending().filter(|_| has_rows) {
+            return Ok((statistics, Some(status)));
+        }
+        fitting.announce("reading the rows", first as f64 / data.samples() as f64);
+        statistics.add(&data.slice(first..first + height))?;
+    }
+    Ok((statistics, None))
 }
 
 /// A brief fit to the rows seen so far, with its objective over all rows. All that is then known
 /// of the optimum is that it is not negative, so the gap is the whole objective.
 fn from_part(recipe: &Recipe<'_>, data: &Dataset<'_>, part: Statistics, status: Status) -> Result<Outcome> {
     let problem = problem_of(recipe, part)?;
-    let settings = Settings { time_limit: Some(Duration::from_millis(200)), ..Settings::default() };
+    let settings = Settings { time_limit: Some(LAST_SOLVE), ..Settings::default() };
     let solution = recipe.solver.solve(&problem, &settings)?;
-    let bare = Mixture::new(&solution.coefficients)?;
+    let on_part = outcome(recipe, &problem, &solution)?;
+    let bare = Mixture::of_solution(&problem, &solution)?;
     let penalty: f64 = bare.non_zeros().iter().map(|&(entry, value)| value * problem.penalty(entry)).sum();
     let objective = loss_of(&bare, data, Loss::Quadratic)? + penalty;
-    let solution = Solution {
-        objective,
-        gap: objective,
-        status,
-        trace: vec![(solution.iterations, objective)],
-        ..solution
-    };
-    Ok(Outcome { notices: Vec::new(), ..outcome(recipe, &problem, &solution)? })
+    let trace = vec![(solution.iterations, objective)];
+    let on_all = Solution { objective, gap: objective, status, trace, ..solution };
+    let record = Some(FitRecord::new(&problem, &on_all));
+    Ok(Outcome { record, ending: Some(status), ..Outcome::of(on_part.rule) })
 }
 
-/// A solution as a smoothed function.
-pub fn mixture(recipe: &Recipe<'_>, problem: &Problem<'_>, v: &mlr_core::Coefficients) -> Result<Mixture> {
+/// A feasible point as a smoothed function.
+pub fn mixture(recipe: &Recipe<'_>, problem: &Problem<'_>, v: &Coefficients) -> Result<Mixture> {
     Ok(Mixture::new(v)?.with_smoothing(recipe.smoothing_for(problem.effective_samples()))?)
 }
 
 pub fn outcome(recipe: &Recipe<'_>, problem: &Problem<'_>, solution: &Solution) -> Result<Outcome> {
-    let rule = Rule::Linear(mixture(recipe, problem, &solution.coefficients)?);
-    Ok(Outcome { rule, record: Some(FitRecord::new(problem, solution)), notices: notices(problem) })
+    let smoothing = recipe.smoothing_for(problem.effective_samples());
+    Ok(Outcome {
+        rule: Rule::Linear(Mixture::of_solution(problem, solution)?.with_smoothing(smoothing)?),
+        record: Some(FitRecord::new(problem, solution)),
+        ending: Some(solution.status).filter(|&status| status != Status::Optimal),
+        notices: notices(problem),
+    })
 }
 
-pub fn notices(problem: &Problem<'_>) -> Vec<Notice> {
-    let classes: Vec<String> =
-        problem.absent_classes().iter().map(|&class| problem.layout().classes().get(class).into()).collect();
+fn notices(problem: &Problem<'_>) -> Vec<Notice> {
+    let name = |&class: &usize| problem.layout().classes().get(class).into();
+    let classes: Vec<String> = problem.absent_classes().iter().map(name).collect();
+    let rows = problem.omitted_samples();
     let absent = (!classes.is_empty()).then_some(Notice::AbsentClasses { classes });
-    let omitted =
-        Some(problem.omitted_samples()).filter(|&rows| rows > 0).map(|rows| Notice::OmittedRows { rows });
+    let omitted = (rows > 0).then_some(Notice::OmittedRows { rows });
     absent.into_iter().chain(omitted).collect()
 }

@@ -1,9 +1,110 @@
-//! The methods that are not trained by gradient descent.
+//! Fits each [`Method`]: a file a method, and the one function that chooses among them.
 
-pub mod auto;
-pub mod baselines;
+mod auto;
+mod baselines;
 pub mod control;
-mod fold_statistics;
-pub mod linear;
-pub mod temperature;
-pub mod two_step;
+mod linear;
+mod outcome;
+mod temperature;
+mod two_step;
+
+use crate::error::{Error, Result};
+use crate::fitting::Fitting;
+use crate::method::Method;
+use crate::model::Model;
+use crate::notice::Notice;
+use crate::recipe::Recipe;
+use crate::rule::Rule;
+use crate::softmax::{LogLinear, Network};
+use crate::split::Structure;
+use mlr_core::{Dataset, Layout, Loss, Problem, Statistics, Status};
+pub(crate) use outcome::Outcome;
+
+/// A model, with what the user should know about its fit.
+#[derive(Clone, Debug)]
+pub struct Fitted {
+    /// The model.
+    pub model: Model,
+    /// Why the fit ended early, if it did. The model is then the best so far.
+    pub ending: Option<Status>,
+    /// Choices that were made, and limits of the result.
+    pub notices: Vec<Notice>,
+}
+
+impl Recipe<'_> {
+    /// Fits the method. Every inner split respects `structure`.
+    pub fn fit(&self, data: &Dataset<'_>, structure: &Structure) -> Result<Fitted> {
+        self.check()?;
+        structure.check(data.samples())?;
+        data.totals().check()?;
+        let fitting = Fitting::start(*self);
+        let mut outcome = fit_method(fitting, data, structure)?;
+        if self.calibrate && !matches!(outcome.rule, Rule::Tempered { .. }) {
+            outcome = temperature::calibrate(fitting, outcome, data)?;
+        }
+        Ok(self.finish(outcome, data.predictions().layout()))
+    }
+
+    /// Fits from statistics that were gathered elsewhere. See [`fits_from_statistics`](Self::fits_from_statistics).
+    pub fn fit_statistics(&self, statistics: Statistics) -> Result<Fitted> {
+        self.check()?;
+        if !self.fits_from_statistics() {
+            let reason = "only plain mlr or pool with the quadratic cost fits from them";
+            return Err(mlr_core::Error::Statistics(reason.into()).into());
+        }
+        let layout = statistics.layout().clone();
+        Ok(self.finish(linear::from_statistics(Fitting::start(*self), statistics)?, &layout))
+    }
+
+    fn finish(&self, outcome: Outcome, layout: &Layout) -> Fitted {
+        let Outcome { rule, record, ending, mut notices } = outcome;
+        let method = self.method.name().to_owned();
+        notices.extend(ending.map(|status| match &record {
+            Some(record) if record.status == status => Notice::Uncertified { method, gap: record.gap },
+            _ => Notice::Unfinished { method, status },
+        }));
+        Fitted { model: Model::new(self.method, layout, rule, record), ending, notices }
+    }
+
+    /// The problem that `mlr` or `pool` solves, with any fixed shrinkage.
+    ///
+    /// It fails unless the recipe [is that one problem](Self::is_one_problem).
+    pub fn problem<'d>(&self, data: &'d Dataset<'d>) -> Result<Problem<'d>> {
+        self.check()?;
+        if !self.is_one_problem() {
+            return Err(Error::NeedsOneProblem("this"));
+        }
+        linear::problem(self, data)
+    }
+
+    /// Whether the fit forms the PQ×PQ Gram matrix of this data.
+    pub fn forms_gram_matrix(&self, data: &Dataset<'_>) -> bool {
+        self.method == Method::TwoStep
+            || (self.method.takes_either_loss() && linear::uses_statistics(self, data))
+    }
+
+    /// About how many bytes the fit takes beyond its input.
+    pub fn memory_estimate(&self, data: &Dataset<'_>) -> u64 {
+        let loss = if self.method.takes_either_loss() { self.loss } else { Loss::CrossEntropy };
+        let fit = match self.forms_gram_matrix(data) {
+            true => Statistics::memory_estimate(data),
+            false => Problem::memory_estimate(data, loss),
+        };
+        fit + control::validation_memory(self, data, fit)
+    }
+}
+
+fn fit_method(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -> Result<Outcome> {
+    match fitting.recipe.method {
+        Method::Mlr | Method::Pool => control::fit(fitting, data, structure),
+        Method::Auto => auto::fit(fitting, &data.with_unit_free_weights(), structure),
+        Method::LogPool => LogLinear::log_pool(fitting, data),
+        Method::TwoStep => two_step::fit(fitting, data),
+        Method::Logistic => LogLinear::logistic(fitting, data, structure),
+        Method::Mlp => Network::fit(fitting, data, structure),
+        Method::Greedy => baselines::greedy(fitting, data),
+        Method::BestSingle => baselines::best_single(fitting, data),
+        Method::Mean => baselines::mean(&fitting.recipe, data),
+        Method::Prior => Ok(baselines::prior(&fitting.recipe, data)),
+    }
+}

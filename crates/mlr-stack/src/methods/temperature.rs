@@ -1,81 +1,70 @@
 //! Temperature scaling, which can sharpen a blend as no linear mix can.
 
+use super::outcome::Outcome;
+use crate::error::Result;
+use crate::fitting::Fitting;
 use crate::rule::Rule;
-use mlr_core::kernels::{exp, ln, parallel, vectorised};
-use mlr_core::{Dataset, Result};
+use crate::rule::temperature::{CHUNK_ROWS, logarithms, softmax};
+use mlr_core::Dataset;
+use mlr_kernels::{dot, parallel};
 
-/// The range of 1/temperature.
-const POWERS: (f64, f64) = (0.02, 50.0);
+/// The range of the power, which is 1/temperature.
+const LEAST_POWER: f64 = 0.02;
+const MAX_POWER: f64 = 50.0;
 /// The prior's pull toward a temperature of one, in samples. It keeps separable data from sharpening without end.
 const PULL: f64 = 1.0;
+/// A smaller relative change of the power moves the loss by about 1e-8.
+const PRECISION: f64 = 1e-4;
+/// Bisection alone would reach that precision in far fewer steps.
+const MAX_STEPS: usize = 60;
 
-fn logarithms(probabilities: &mut [f64]) {
-    vectorised(
-        #[inline(always)]
-        || probabilities.iter_mut().for_each(|p| *p = ln(p.max(1e-300))),
-    );
+/// The first two derivatives of the loss with respect to the power.
+#[derive(Default)]
+struct Derivatives {
+    slope: f64,
+    curvature: f64,
 }
 
-/// Turns rows of logarithms into probabilities, after multiplying them by `power`.
-fn softmax(power: f64, classes: usize, rows: &mut [f64]) {
-    for row in rows.chunks_mut(classes) {
-        let largest = row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        row.iter_mut().for_each(|value| *value -= largest);
-    }
-    vectorised(
-        #[inline(always)]
-        || rows.iter_mut().for_each(|value| *value = exp(power * *value)),
-    );
-    for row in rows.chunks_mut(classes) {
-        let sum: f64 = row.iter().sum();
-        row.iter_mut().for_each(|value| *value /= sum);
-    }
-}
-
-pub fn apply(temperature: f64, classes: usize, probabilities: &mut [f64]) {
-    let work = 8 * probabilities.len();
-    parallel::map(probabilities.chunks_mut(classes << 10).collect(), work, |rows| {
-        logarithms(rows);
-        softmax(temperature.recip(), classes, rows);
+fn derivatives(power: f64, logits: &[f64], data: &Dataset<'_>) -> Derivatives {
+    let classes = data.shape().classes();
+    let chunks = (0..).step_by(CHUNK_ROWS).zip(logits.chunks(classes * CHUNK_ROWS)).collect();
+    let parts = parallel::map(chunks, 8 * logits.len(), |(first, logits): (usize, _)| {
+        let mut tempered = logits.to_vec();
+        softmax(power, classes, &mut tempered);
+        let mut part = Derivatives::default();
+        for (sample, (p, z)) in (first..).zip(tempered.chunks(classes).zip(logits.chunks(classes))) {
+            let weight = data.weight(sample);
+            let mean = dot(p, z);
+            let variance: f64 = p.iter().zip(z).map(|(p, z)| p * (z - mean) * (z - mean)).sum();
+            data.target(sample).for_each(|class, share| part.slope += weight * share * (mean - z[class]));
+            part.curvature += weight * variance;
+        }
+        part
     });
+    Derivatives {
+        slope: parts.iter().map(|part| part.slope).sum(),
+        curvature: parts.iter().map(|part| part.curvature).sum(),
+    }
 }
 
 /// The temperature with the least log-loss. That is convex in its inverse, so Newton's method finds it.
-pub fn fit(mut probabilities: Vec<f64>, data: &Dataset<'_>) -> f64 {
-    let (classes, totals) = (data.shape().classes(), data.totals());
-    logarithms(&mut probabilities);
-    let (logits, pull) = (probabilities, PULL * totals.sum / totals.effective_samples());
-    let derivatives = |power: f64| {
-        let parts = parallel::map(
-            logits.chunks(classes << 10).enumerate().collect(),
-            8 * logits.len(),
-            |(chunk, logits)| {
-                let (mut tempered, mut slope, mut curvature) = (logits.to_vec(), 0.0, 0.0);
-                softmax(power, classes, &mut tempered);
-                for (sample, (p, z)) in
-                    (chunk << 10..).zip(tempered.chunks(classes).zip(logits.chunks(classes)))
-                {
-                    let (mean, weight) =
-                        (p.iter().zip(z).map(|(p, z)| p * z).sum::<f64>(), data.weight(sample));
-                    data.target(sample).for_each(|class, share| slope += weight * share * (mean - z[class]));
-                    curvature +=
-                        weight * p.iter().zip(z).map(|(p, z)| p * (z - mean) * (z - mean)).sum::<f64>();
-                }
-                (slope, curvature)
-            },
-        );
+pub fn fit(fitting: Fitting<'_>, mut outputs: Vec<f64>, data: &Dataset<'_>) -> f64 {
+    logarithms(&mut outputs);
+    let totals = data.totals();
+    let pull = PULL * totals.sum / totals.effective_samples();
+    let mut power = 1.0f64;
+    let mut bracket = LEAST_POWER..=MAX_POWER;
+    for _ in (0..MAX_STEPS).take_while(|_| !fitting.must_end()) {
+        let Derivatives { slope, curvature } = derivatives(power, &outputs, data);
         // The prior is pull × (power − ln power).
-        parts.iter().fold((pull * (1.0 - power.recip()), pull / (power * power)), |sum, part| {
-            (sum.0 + part.0, sum.1 + part.1)
-        })
-    };
-    let (mut power, (mut low, mut high)) = (1.0, POWERS);
-    for _ in 0..60 {
-        let (slope, curvature) = derivatives(power);
-        *(if slope > 0.0 { &mut high } else { &mut low }) = power;
+        let slope = slope + pull * (1.0 - power.recip());
+        let curvature = curvature + pull / (power * power);
+        bracket = if slope > 0.0 { *bracket.start()..=power } else { power..=*bracket.end() };
         let newton = power - slope / curvature;
-        let next = if (low..=high).contains(&newton) { newton } else { (low * high).sqrt() };
-        if (std::mem::replace(&mut power, next) - next).abs() < 1e-4 * next {
+        let next = if bracket.contains(&newton) { newton } else { (bracket.start() * bracket.end()).sqrt() };
+        let has_converged = (next - power).abs() < PRECISION * next;
+        power = next;
+        if has_converged {
             break;
         }
     }
@@ -83,6 +72,12 @@ pub fn fit(mut probabilities: Vec<f64>, data: &Dataset<'_>) -> f64 {
 }
 
 /// Adds a temperature, fitted on the rule's own training predictions.
-pub fn calibrate(rule: Rule, data: &Dataset<'_>) -> Result<Rule> {
-    Ok(Rule::Tempered { temperature: fit(rule.predict(data.predictions())?, data), inner: Box::new(rule) })
+pub fn calibrate(fitting: Fitting<'_>, outcome: Outcome, data: &Dataset<'_>) -> Result<Outcome> {
+    fitting.announce("calibrating", 1.0);
+    let temperature = match fitting.must_end() {
+        true => 1.0,
+        false => fit(fitting, outcome.rule.predict(data.predictions())?, data),
+    };
+    let rule = Rule::Tempered { temperature, inner: Box::new(outcome.rule) };
+    Ok(Outcome { rule, ..outcome }.after(fitting.ending()))
 }

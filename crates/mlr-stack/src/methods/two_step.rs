@@ -3,68 +3,39 @@
 //! Each class gets its own non-negative least squares fit, and the outputs are then normalised.
 //! No constraint joins the classes, so this is not a problem for a `Solver`.
 
-use crate::rule::require;
+use super::linear::gather_statistics;
+use super::outcome::Outcome;
+use crate::error::Result;
+use crate::fitting::Fitting;
+use crate::rule::{Rule, TwoStep};
+use mlr_core::Dataset;
 use mlr_core::cost::Gram;
-use mlr_core::kernels::{axpy, dot, parallel};
-use mlr_core::{Dataset, Entry, Predictions, Result, Shape, Statistics};
-use serde::{Deserialize, Serialize};
+use mlr_kernels::{axpy, dot, parallel};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct TwoStep {
-    pub smoothing: f64,
-    /// Class, classifier, output and value.
-    coefficients: Vec<(usize, usize, usize, f64)>,
-}
+/// A column depends on those in use if they leave less than this share of its square.
+const DEPENDENT: f64 = 1e-12;
+/// A smaller slope of the cost is rounding.
+const LEAST_GAIN: f64 = 1e-12;
+/// The most steps for each column. Lawson and Hanson suggest three.
+const STEPS_A_COLUMN: usize = 10;
+/// The share of the work, and of a time limit, that the Gram matrix takes.
+const READING: f64 = 0.8;
 
-impl TwoStep {
-    pub fn fit(data: &Dataset<'_>, smoothing: f64) -> Result<Self> {
-        let ((gram, linear), classes) = (Gram::new(Statistics::of(data)?)?, data.shape().classes());
-        let rows = parallel::map(linear.rows().collect(), 1_000 * data.shape().coefficients(), |linear| {
-            non_negative_least_squares(&gram, linear)
-        });
-        let entries = rows.into_iter().enumerate().flat_map(|(class, row)| {
-            row.into_iter().map(move |(column, value)| (class, column / classes, column % classes, value))
-        });
-        Ok(Self { smoothing, coefficients: entries.collect() })
-    }
-
-    pub fn check(&self, shape: Shape) -> Result<()> {
-        let is_sound = |&(class, classifier, output, value)| {
-            shape.contains(Entry { class, classifier, output }) && (0.0..=1e100).contains(&value)
-        };
-        require(
-            (0.0..=1.0).contains(&self.smoothing) && self.coefficients.iter().all(is_sound),
-            "a two-step coefficient",
-        )
-    }
-
-    pub fn needed(&self) -> Vec<usize> {
-        self.coefficients
-            .iter()
-            .map(|entry| entry.1)
-            .collect::<std::collections::BTreeSet<_>>()
-            .into_iter()
-            .collect()
-    }
-
-    /// A row whose outputs are all zero becomes uniform.
-    pub fn predict_into(&self, predictions: &Predictions<'_>, output: &mut [f64]) {
-        let shape = predictions.shape();
-        let (mut features, uniform) = (vec![0.0; shape.columns()], 1.0 / shape.classes() as f64);
-        for (sample, row) in output.chunks_mut(shape.classes()).enumerate() {
-            predictions.features(sample, &mut features);
-            row.fill(0.0);
-            self.coefficients
-                .iter()
-                .for_each(|&(k, l, m, value)| row[k] += value * features[shape.column(l, m)]);
-            let sum: f64 = row.iter().sum();
-            for value in row {
-                *value = (1.0 - self.smoothing) * if sum > 0.0 { *value / sum } else { uniform }
-                    + self.smoothing * uniform;
-            }
-        }
-    }
+pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>) -> Result<Outcome> {
+    let classes = data.shape().classes();
+    let (statistics, ending) = gather_statistics(fitting.part(0.0..READING), data)?;
+    let (gram, linear) = Gram::new(statistics)?;
+    fitting.announce("solving", READING);
+    let work = 1_000 * data.shape().coefficients();
+    let rows = parallel::map(linear.rows().collect(), work, |linear| {
+        non_negative_least_squares(fitting, &gram, linear)
+    });
+    let entries = rows.into_iter().enumerate().flat_map(|(class, row)| {
+        row.into_iter().map(move |(column, value)| (class, column / classes, column % classes, value))
+    });
+    let smoothing = fitting.recipe.smoothing_for(data.totals().effective_samples());
+    let rule = Rule::TwoStep(TwoStep { smoothing, coefficients: entries.collect() });
+    Ok(Outcome::of(rule).after(ending).after(fitting.ending()))
 }
 
 /// The columns in use, with the Cholesky factor of their Gram matrix, row by row.
@@ -88,7 +59,7 @@ impl Passive {
         let products = gram.column(column);
         let mut row = self.forward(|other| products[other]);
         let rest = products[column] - dot(&row, &row);
-        let is_independent = rest > 1e-12 * products[column];
+        let is_independent = rest > DEPENDENT * products[column];
         if is_independent {
             row.push(rest.sqrt());
             self.factor.push(row);
@@ -106,46 +77,55 @@ impl Passive {
         }
         solved
     }
-}
 
-/// Lawson and Hanson's method for `min ½ xᵀAx − bᵀx, x ≥ 0`. Returns the non-zeros.
-fn non_negative_least_squares(gram: &Gram, linear: &[f64]) -> Vec<(usize, f64)> {
-    let (mut x, mut passive) = (vec![0.0; linear.len()], Passive::default());
-    let mut is_barred = vec![false; linear.len()];
-    for _ in 0..10 * linear.len() {
-        let mut gains = linear.to_vec();
-        for &used in &passive.columns {
-            axpy(&mut gains, -x[used], gram.column(used));
-        }
-        let candidates = (0..x.len()).filter(|&j| x[j] == 0.0 && !is_barred[j] && gains[j] > 1e-12);
-        let Some(entering) = candidates.max_by(|&a, &b| gains[a].total_cmp(&gains[b])) else { break };
-        passive.push(gram, entering);
+    /// Moves `x` to the least squares solution on these columns, dropping each that reaches zero on the way.
+    fn descend(&mut self, gram: &Gram, linear: &[f64], x: &mut [f64]) {
         loop {
-            let target = passive.solve(linear);
-            let reach = |(&j, &to): (&usize, &f64)| {
-                if to > 0.0 {
-                    1.0
-                } else if x[j] > 0.0 {
-                    x[j] / (x[j] - to)
-                } else {
-                    0.0
-                }
+            let target = self.solve(linear);
+            let reach = |(&j, &to): (&usize, &f64)| match x[j] {
+                _ if to > 0.0 => 1.0,
+                from if from > 0.0 => from / (from - to),
+                _ => 0.0,
             };
-            let reaches: Vec<f64> = passive.columns.iter().zip(&target).map(reach).collect();
+            let reaches: Vec<f64> = self.columns.iter().zip(&target).map(reach).collect();
             let length = reaches.iter().copied().fold(1.0, f64::min);
-            for ((&j, &to), &reach) in passive.columns.iter().zip(&target).zip(&reaches) {
-                x[j] = if to <= 0.0 && reach <= length { 0.0 } else { x[j] + length * (to - x[j]) };
+            for ((&j, &to), &reach) in self.columns.iter().zip(&target).zip(&reaches) {
+                let is_blocking = to <= 0.0 && reach <= length;
+                x[j] = if is_blocking { 0.0 } else { x[j] + length * (to - x[j]) };
             }
-            let Some(first) = passive.columns.iter().position(|&j| x[j] <= 0.0) else { break };
-            passive.factor.truncate(first);
-            for j in passive.columns.split_off(first) {
-                if x[j] <= 0.0 || !passive.push(gram, j) {
+            let Some(first) = self.columns.iter().position(|&j| x[j] <= 0.0) else { return };
+            self.factor.truncate(first);
+            for j in self.columns.split_off(first) {
+                if x[j] <= 0.0 || !self.push(gram, j) {
                     x[j] = 0.0;
                 }
             }
         }
+    }
+}
+
+/// Lawson and Hanson's method for `min ½ xᵀAx − bᵀx, x ≥ 0`. Returns the non-zeros.
+fn non_negative_least_squares(fitting: Fitting<'_>, gram: &Gram, linear: &[f64]) -> Vec<(usize, f64)> {
+    let mut x = vec![0.0; linear.len()];
+    let mut passive = Passive::default();
+    let mut is_barred = vec![false; linear.len()];
+    for _ in 0..STEPS_A_COLUMN * linear.len() {
+        let mut gains = linear.to_vec();
+        for &used in &passive.columns {
+            axpy(&mut gains, -x[used], gram.column(used));
+        }
+        let candidates = (0..x.len()).filter(|&j| x[j] == 0.0 && !is_barred[j] && gains[j] > LEAST_GAIN);
+        let Some(entering) = candidates.max_by(|&a, &b| gains[a].total_cmp(&gains[b])) else { break };
+        passive.push(gram, entering);
+        passive.descend(gram, linear, &mut x);
         // A column that could not enter stays out until some other has.
-        if x[entering] > 0.0 { is_barred.fill(false) } else { is_barred[entering] = true }
+        match x[entering] > 0.0 {
+            true => is_barred.fill(false),
+            false => is_barred[entering] = true,
+        }
+        if fitting.must_end() {
+            break;
+        }
     }
     x.into_iter().enumerate().filter(|(_, value)| *value > 0.0).collect()
 }

@@ -1,10 +1,10 @@
 //! Held-out scores of methods and classifiers, with paired bootstrap intervals.
 
-use super::splits::members;
-use super::tally::{Sums, Tally};
+use crate::score::{Sums, Tally};
+use crate::split::members;
 use crate::{Error, Method, Notice, Recipe, Result, Scores, Split, Structure};
-use mlr_core::kernels::{add, parallel};
 use mlr_core::{Dataset, Status};
+use mlr_kernels::{add, parallel};
 use rand::{Rng, SeedableRng};
 use serde::Serialize;
 use std::time::Instant;
@@ -103,6 +103,7 @@ pub struct Comparison {
     /// What the intervals resample: rows, groups or stretches of time.
     pub resampled: &'static str,
     /// What the user should know.
+    #[serde(serialize_with = "crate::notice::with_messages")]
     pub notices: Vec<Notice>,
 }
 
@@ -156,14 +157,13 @@ pub(crate) fn compare_on(
         let ((train, inner), unseen) = (training(index)?, data.predictions().take(test)?);
         for (Candidate { name, recipe }, card) in candidates.iter().zip(&mut cards) {
             let started = Instant::now();
-            let model = recipe.fit(&train, &inner)?.model;
+            let fitted = recipe.fit(&train, &inner)?;
+            let model = fitted.model;
             card.seconds.push(started.elapsed().as_secs_f64());
-            recipe.check_interrupt()?;
-            if let Some(record) =
-                model.record().filter(|record| record.status != Status::Optimal && !recipe.early_stopping)
-            {
-                notices.push(Notice::Uncertified { method: name.clone(), gap: record.gap });
+            if fitted.ending == Some(Status::Stopped) {
+                return Err(Error::NothingFinished(Status::Stopped));
             }
+            notices.extend(fitted.notices.into_iter().filter(Notice::is_unconverged));
             card.tally.add_outputs(&model.predict(&unseen)?, data, test.iter().copied(), |row, own| {
                 credit(&mut card.units, row, own)
             })?;

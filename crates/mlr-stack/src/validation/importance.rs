@@ -1,9 +1,11 @@
 //! What each classifier is worth to a blend.
 
+use crate::error::Result;
+use crate::fitting::Fitting;
 use crate::methods::control::solve_subset;
-use crate::{Recipe, Result};
+use crate::recipe::Recipe;
 use mlr_core::Dataset;
-use mlr_core::kernels::parallel;
+use mlr_kernels::parallel;
 use serde::Serialize;
 
 /// The cost of doing without one classifier.
@@ -15,16 +17,21 @@ pub struct Importance {
     pub cost: f64,
 }
 
-/// Refits the recipe's linear blend without each classifier that it uses. The dearest comes first.
-pub fn drop_costs(recipe: &Recipe<'_>, data: &Dataset<'_>) -> Result<Vec<Importance>> {
-    let all: Vec<usize> = (0..data.shape().classifiers()).collect();
-    let (whole, mut used) = solve_subset(recipe, data, &all)?;
-    used.retain(|_| all.len() > 1);
-    let costs = parallel::map(used, usize::MAX, |classifier| {
-        let (loss, _) = solve_subset(recipe, data, &[&all[..classifier], &all[classifier + 1..]].concat())?;
-        Ok(Importance { classifier, cost: loss - whole })
+/// Refits the recipe's linear blend of the `allowed` classifiers without each that it uses. The
+/// dearest comes first.
+pub fn drop_costs(recipe: &Recipe<'_>, data: &Dataset<'_>, allowed: &[usize]) -> Result<Vec<Importance>> {
+    if allowed.len() < 2 {
+        return Ok(Vec::new());
+    }
+    let fitting = Fitting::start(*recipe);
+    let whole = solve_subset(fitting, data, allowed)?;
+    let costs = parallel::map(whole.used, parallel::ALWAYS, |classifier| {
+        let others: Vec<usize> = allowed.iter().copied().filter(|&other| other != classifier).collect();
+        Ok(Importance { classifier, cost: solve_subset(fitting, data, &others)?.loss - whole.loss })
     });
     let mut costs = costs.into_iter().collect::<Result<Vec<_>>>()?;
+    // A refit that a limit cut short would overstate its cost.
+    costs.retain(|_| !fitting.must_end());
     costs.sort_by(|a, b| b.cost.total_cmp(&a.cost));
     Ok(costs)
 }

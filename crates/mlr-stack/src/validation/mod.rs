@@ -2,7 +2,4 @@
 
 pub mod compare;
 pub mod importance;
-pub mod scores;
-pub mod splits;
-mod tally;
 pub mod two_stage;

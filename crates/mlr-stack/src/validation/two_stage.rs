@@ -5,13 +5,10 @@
 //! were trained on all the other folds. So no test row influences anything that predicts it.
 
 use super::compare::compare_on;
-use crate::{Candidate, Comparison, Error, Result, Split, Structure};
-use mlr_core::kernels::parallel;
+use crate::{Candidate, Comparison, Error, LearnerError, Result, Split, Structure};
 use mlr_core::{Dataset, Layout, Names, Predictions};
+use mlr_kernels::parallel;
 use std::collections::BTreeMap;
-
-/// Whatever a base classifier fails with.
-pub type LearnerError = Box<dyn std::error::Error + Send + Sync>;
 
 /// A trained base classifier: row-major probabilities for the samples that it is given.
 pub type Predictor<'a, X> = Box<dyn Fn(&[&X]) -> Result<Vec<f64>, LearnerError> + 'a>;
@@ -63,23 +60,24 @@ impl TwoStage {
         }
         let jobs =
             wanted.iter().flat_map(|job| learners.iter().enumerate().map(move |learner| (job, learner)));
-        let results = parallel::map(jobs.collect(), usize::MAX, |((&train, tests), (index, learner))| {
-            let pick = |rows: &[usize]| rows.iter().map(|&row| &samples[row]).collect::<Vec<_>>();
-            let failed = |error| Error::Learner { name: learner.name().into(), error };
-            let predict = learner
-                .fit(&pick(train), &train.iter().map(|&row| labels[row]).collect::<Vec<_>>())
-                .map_err(failed)?;
-            let outputs = tests.iter().map(|&test| {
-                let output = predict(&pick(test)).map_err(failed)?;
-                mlr_core::Error::check_length(
-                    learner.name(),
-                    test.len() * layout.shape().classes(),
-                    output.len(),
-                )?;
-                Ok(((train, test, index), output))
+        let results =
+            parallel::map(jobs.collect(), parallel::ALWAYS, |((&train, tests), (index, learner))| {
+                let pick = |rows: &[usize]| rows.iter().map(|&row| &samples[row]).collect::<Vec<_>>();
+                let failed = |error| Error::Learner { name: learner.name().into(), error };
+                let predict = learner
+                    .fit(&pick(train), &train.iter().map(|&row| labels[row]).collect::<Vec<_>>())
+                    .map_err(failed)?;
+                let outputs = tests.iter().map(|&test| {
+                    let output = predict(&pick(test)).map_err(failed)?;
+                    mlr_core::Error::check_length(
+                        learner.name(),
+                        test.len() * layout.shape().classes(),
+                        output.len(),
+                    )?;
+                    Ok(((train, test, index), output))
+                });
+                outputs.collect::<Result<Vec<_>>>()
             });
-            outputs.collect::<Result<Vec<_>>>()
-        });
         let outputs: BTreeMap<_, _> =
             results.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
 

@@ -10,7 +10,7 @@ use super::Bytes;
 use crate::table::{Column, MAX_CELLS, MAX_COLUMNS, Table};
 use crate::{Place, Result};
 use leaf::Leaf;
-use mlr_core::kernels::parallel;
+use mlr_kernels::parallel;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use serde_json::Value;

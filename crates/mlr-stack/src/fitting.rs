@@ -1,0 +1,85 @@
+//! A fit under way: its recipe, the time that it has left and its place in the whole work.
+
+use crate::recipe::{Recipe, Stage};
+use mlr_core::{Settings, Status};
+use std::ops::Range;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+/// The gap for a solve that only serves a choice. Held-out losses differ by far more.
+const INNER_TOLERANCE: f64 = 1e-6;
+
+/// A recipe whose clock is running.
+#[derive(Clone, Copy)]
+pub struct Fitting<'a> {
+    pub recipe: Recipe<'a>,
+    deadline: Option<Instant>,
+    /// The shares of the whole work at which this part of it begins and ends.
+    span: (f64, f64),
+}
+
+impl<'a> Fitting<'a> {
+    pub fn start(recipe: Recipe<'a>) -> Self {
+        let deadline = recipe.settings.time_limit.and_then(|limit| Instant::now().checked_add(limit));
+        Self { recipe, deadline, span: (0.0, 1.0) }
+    }
+
+    /// The same clock with another recipe.
+    pub fn with(self, recipe: Recipe<'a>) -> Self {
+        Self { recipe, ..self }
+    }
+
+    /// The part of this work between two shares of it, which starts now.
+    ///
+    /// It gets its share of the time that is left, so that a limit leaves some for the later parts.
+    pub fn part(self, shares: Range<f64>) -> Self {
+        let share_of_rest = ((shares.end - shares.start) / (1.0 - shares.start)).min(1.0);
+        let deadline = self.time_left().map(|left| Instant::now() + left.mul_f64(share_of_rest));
+        Self { deadline, span: (self.overall(shares.start), self.overall(shares.end)), ..self }
+    }
+
+    /// A share of this part as a share of the whole work.
+    pub fn overall(&self, share: f64) -> f64 {
+        let (start, end) = self.span;
+        start + share * (end - start)
+    }
+
+    /// Tells the user what is being done, and what share of this part is.
+    pub fn announce(&self, name: &str, done: f64) {
+        if let Some(progress) = self.recipe.progress {
+            progress(Stage { name, done: self.overall(done) });
+        }
+    }
+
+    fn time_left(&self) -> Option<Duration> {
+        self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+    }
+
+    /// Why the work must end now, if it must.
+    pub fn ending(&self) -> Option<Status> {
+        if self.recipe.settings.interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            return Some(Status::Stopped);
+        }
+        (self.time_left() == Some(Duration::ZERO)).then_some(Status::TimeLimit)
+    }
+
+    pub fn must_end(&self) -> bool {
+        self.ending().is_some()
+    }
+
+    /// The settings for the solve whose result is kept.
+    pub fn settings(&self) -> Settings<'a> {
+        Settings { time_limit: self.time_left(), ..self.recipe.settings }
+    }
+
+    /// The settings for a solve that only serves a choice.
+    pub fn inner_settings(&self) -> Settings<'a> {
+        Settings {
+            tolerance: self.recipe.settings.tolerance.max(INNER_TOLERANCE),
+            observer: None,
+            warm_start: None,
+            max_iterations: None,
+            ..self.settings()
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Chooses among a list of candidates by five-fold cross-validation.
+
+use super::fold_statistics::FoldStatistics;
+use crate::error::Result;
+use crate::fitting::Fitting;
+use crate::methods::linear;
+use crate::recipe::{Recipe, Shrinkage};
+use crate::score::loss_of;
+use crate::split::Structure;
+use mlr_core::{Coefficients, Dataset, Problem};
+use mlr_kernels::parallel;
+
+const FOLDS: usize = 5;
+
+/// One fold's problem, and the rows that it did not see.
+pub struct Fold<'a> {
+    pub problem: &'a Problem<'a>,
+    recipe: &'a Recipe<'a>,
+    test: &'a Dataset<'a>,
+}
+
+impl Fold<'_> {
+    /// The total loss of a feasible point on the held-out rows.
+    pub fn held_out_loss(&self, v: &Coefficients) -> Result<f64> {
+        let mixture = linear::mixture(self.recipe, self.problem, v)?;
+        Ok(self.test.totals().sum * loss_of(&mixture, self.test, self.recipe.loss)?)
+    }
+}
+
+/// The position of the least total loss, when `score` gives each fold's losses for one list of candidates.
+///
+/// A list that a limit cut short counts as far as it goes, and a fold that was not begun does not count.
+pub fn best_candidate(
+    fitting: Fitting<'_>,
+    data: &Dataset<'_>,
+    structure: &Structure,
+    score: impl Fn(&Fold<'_>) -> Result<Vec<f64>> + Sync,
+) -> Result<usize> {
+    let recipe = &fitting.recipe;
+    let data = &data.with_unit_free_weights();
+    let splits = structure.splits(data, FOLDS, recipe.seed)?;
+    let statistics = match FoldStatistics::suit(recipe, data) {
+        true => Some(FoldStatistics::new(fitting, data, &splits)?),
+        false => None,
+    };
+    let count = splits.len();
+    let losses = parallel::map(splits.into_iter().enumerate().collect(), parallel::ALWAYS, |(at, split)| {
+        if fitting.must_end() {
+            return Ok(Vec::new());
+        }
+        fitting.announce("validating", at as f64 / count as f64);
+        let train;
+        let problem = match &statistics {
+            Some(statistics) => statistics.problem(recipe, data.predictions().layout(), at)?,
+            None => {
+                train = data.take(&split.train)?;
+                linear::problem(recipe, &train)?
+            }
+        };
+        score(&Fold { problem: &problem, recipe, test: &data.take(&split.test)? })
+    });
+    let mut losses = losses.into_iter().collect::<Result<Vec<_>>>()?;
+    losses.retain(|fold| !fold.is_empty());
+    let scored = losses.iter().map(Vec::len).min().unwrap_or(0);
+    let total = |candidate: usize| losses.iter().map(|fold| fold[candidate]).sum::<f64>();
+    Ok((0..scored).min_by(|&a, &b| total(a).total_cmp(&total(b))).unwrap_or(0))
+}
+
+/// About how many bytes validation takes, when one fit takes `fit`. Each running fold copies its rows.
+pub fn validation_memory(recipe: &Recipe<'_>, data: &Dataset<'_>, fit: u64) -> u64 {
+    if !recipe.early_stopping && recipe.shrinkage != Shrinkage::Validated {
+        return 0;
+    }
+    let rows = (size_of::<f32>() * data.samples() * data.shape().columns()) as u64;
+    let folds = FOLDS as u64;
+    let running = folds.min(parallel::threads() as u64);
+    match FoldStatistics::suit(recipe, data) {
+        true => folds * fit + running * rows / folds,
+        false => running * (fit + rows),
+    }
+}

@@ -1,0 +1,32 @@
+//! What each method returns.
+
+use crate::notice::Notice;
+use crate::rule::Rule;
+use mlr_core::{FitRecord, Status};
+
+/// A fitted function, and how it came about.
+pub struct Outcome {
+    pub rule: Rule,
+    /// The certificate, if a solver took part.
+    pub record: Option<FitRecord>,
+    /// Why any part of the fit ended early.
+    pub ending: Option<Status>,
+    pub notices: Vec<Notice>,
+}
+
+impl Outcome {
+    /// A finished fit in which no solver took part.
+    pub fn of(rule: Rule) -> Self {
+        Self { rule, record: None, ending: None, notices: Vec::new() }
+    }
+
+    /// Notes that an earlier part of the fit ended early, if it did.
+    pub fn after(self, ending: Option<Status>) -> Self {
+        Self { ending: self.ending.or(ending), ..self }
+    }
+
+    pub fn noting(mut self, notice: impl Into<Option<Notice>>) -> Self {
+        self.notices.extend(notice.into());
+        self
+    }
+}

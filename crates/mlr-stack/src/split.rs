@@ -1,0 +1,175 @@
+//! Splits of the rows into training and test sets.
+
+use crate::error::{Error, Result};
+use mlr_core::Dataset;
+use mlr_kernels::parallel;
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+/// What ties rows together, which every split must respect. The default is independent rows.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Structure {
+    /// Each row's group. No group is ever on both sides of a split.
+    pub groups: Option<Vec<u32>>,
+    /// Whether the rows are in time order. Then only earlier rows are used to predict later ones.
+    pub ordered: bool,
+}
+
+/// The positions of training rows and of test rows, each in increasing order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Split {
+    /// The rows to fit on.
+    pub train: Vec<usize>,
+    /// The rows to predict.
+    pub test: Vec<usize>,
+}
+
+impl Structure {
+    pub(crate) fn check(&self, samples: usize) -> Result<()> {
+        Ok(mlr_core::Error::check_length("groups", samples, self.groups.as_ref().map_or(samples, Vec::len))?)
+    }
+
+    /// The structure of some of the rows.
+    pub(crate) fn take(&self, rows: &[usize]) -> Self {
+        Self {
+            groups: self.groups.as_ref().map(|groups| rows.iter().map(|&row| groups[row]).collect()),
+            ordered: self.ordered,
+        }
+    }
+
+    /// Up to `count` splits of the rows that have weight.
+    ///
+    /// Ordered rows get forward splits, groups are dealt whole to the smallest fold, and
+    /// independent rows are stratified by class. There are fewer splits if there are too few rows
+    /// or groups, and an error if there can be none.
+    pub fn splits(&self, data: &Dataset<'_>, count: usize, seed: u64) -> Result<Vec<Split>> {
+        self.check(data.samples())?;
+        if count < 2 {
+            return Err(Error::Split(format!("at least 2 folds are needed, not {count}")));
+        }
+        let rows: Vec<usize> = (0..data.samples()).filter(|&row| data.weight(row) > 0.0).collect();
+        let count = count.min(rows.len()).max(1);
+        let (mut folds, mut random) = (vec![0; data.samples()], rand_pcg::Pcg64Mcg::seed_from_u64(seed));
+        match &self.groups {
+            groups if self.ordered => {
+                let mut fold = 0;
+                for (at, pair) in rows.windows(2).enumerate() {
+                    if groups.as_ref().is_none_or(|groups| groups[pair[0]] != groups[pair[1]]) {
+                        fold = (at + 1) * (count + 1) / rows.len();
+                    }
+                    folds[pair[1]] = fold as u32;
+                }
+            }
+            Some(groups) => {
+                // By first appearance, so that the groups' names do not matter.
+                let mut members = members(rows.iter().copied(), |row| groups[row]);
+                members.shuffle(&mut random);
+                members.sort_by_key(|rows| std::cmp::Reverse(rows.len().ilog2()));
+                let mut sizes: BTreeSet<(usize, u32)> = (0..count as u32).map(|fold| (0, fold)).collect();
+                for rows in members {
+                    let (size, fold) = sizes.pop_first().unwrap_or_default();
+                    sizes.insert((size + rows.len(), fold));
+                    rows.iter().for_each(|&row| folds[row] = fold);
+                }
+            }
+            None => {
+                let mut dealt = rows.clone();
+                dealt.shuffle(&mut random);
+                dealt.sort_by_cached_key(|&row| data.target(row).likeliest());
+                dealt.iter().enumerate().for_each(|(at, &row)| folds[row] = (at % count) as u32);
+            }
+        }
+        self.splits_within(&rows, &folds)
+    }
+
+    /// One split for each of the caller's folds, which must respect this structure.
+    pub fn splits_from(&self, folds: &[u32]) -> Result<Vec<Split>> {
+        self.check(folds.len())?;
+        self.splits_within(&(0..folds.len()).collect::<Vec<_>>(), folds)
+    }
+
+    /// Fails unless the caller's own splits hold their test rows out, and respect this structure.
+    pub(crate) fn check_splits(&self, splits: &[Split], samples: usize) -> Result<()> {
+        self.check(samples)?;
+        let refuse = |problem: &str| Err(Error::Split(problem.into()));
+        let group = |row: usize| self.groups.as_ref().map_or(row, |groups| groups[row] as usize);
+        for Split { train, test } in splits {
+            if train.iter().chain(test).any(|&row| row >= samples) {
+                return refuse("a split has a row that the data does not");
+            }
+            let trained: HashSet<usize> = train.iter().map(|&row| group(row)).collect();
+            if test.iter().any(|&row| trained.contains(&group(row))) {
+                return refuse("a row or a group is on both sides of a split");
+            }
+            if self.ordered && train.iter().max() > test.iter().min() {
+                return refuse("the rows are in time order, but a split trains on later rows than it tests");
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn splits_within(&self, rows: &[usize], folds: &[u32]) -> Result<Vec<Split>> {
+        let tests = members(rows.iter().copied(), |row| folds[row]);
+        if tests.len() > MAX_FOLDS {
+            return Err(Error::Split(format!("{} folds is over the limit of {MAX_FOLDS}", tests.len())));
+        }
+        if self.ordered && rows.chunk_by(|&a, &b| folds[a] == folds[b]).count() != tests.len() {
+            return Err(Error::Split(
+                "the rows are in time order, so each fold must be consecutive rows".into(),
+            ));
+        }
+        let mut splits = Vec::new();
+        for mut test in tests {
+            let is_training =
+                |&row: &usize| if self.ordered { row < test[0] } else { folds[row] != folds[test[0]] };
+            let train: Vec<usize> = rows.iter().copied().filter(is_training).collect();
+            if let Some(groups) = &self.groups {
+                let trained: HashSet<u32> = train.iter().map(|&row| groups[row]).collect();
+                if let Some(row) = test.iter().find(|&&row| !self.ordered && trained.contains(&groups[row])) {
+                    return Err(Error::Split(format!("the group of row {row} is in more than one fold")));
+                }
+                // A group that began in the past cannot be tested.
+                test.retain(|&row| !trained.contains(&groups[row]));
+            }
+            splits.extend((!train.is_empty() && !test.is_empty()).then_some(Split { train, test }));
+        }
+        if splits.is_empty() {
+            return Err(Error::Split("at least two rows are needed, in different groups and folds".into()));
+        }
+        Ok(splits)
+    }
+}
+
+const MAX_FOLDS: usize = 1_000;
+
+/// The rows with each key, in order of first appearance.
+pub(crate) fn members(rows: impl Iterator<Item = usize>, key: impl Fn(usize) -> u32) -> Vec<Vec<usize>> {
+    let mut by_key = BTreeMap::<u32, Vec<usize>>::new();
+    rows.for_each(|row| by_key.entry(key(row)).or_default().push(row));
+    let mut members: Vec<_> = by_key.into_values().collect();
+    members.sort_by_key(|rows| rows[0]);
+    members
+}
+
+/// Takes every fold along a path of penalties, until the total held-out loss stops falling.
+///
+/// `step` returns a fold's loss and its fit. The result is the best position, with each fold's fit there.
+pub(crate) fn walk_path<F: Send, T: Send>(
+    folds: &mut [F],
+    penalties: &[f64],
+    step: impl Fn(&mut F, f64) -> (f64, T) + Sync,
+) -> (usize, Vec<T>) {
+    /// The evidence, in nats, that a weaker penalty must show.
+    const MARGIN: f64 = 1.5;
+    let (mut least, mut best) = (f64::INFINITY, (0, Vec::new()));
+    for (position, &penalty) in penalties.iter().enumerate() {
+        let results = parallel::map(folds.iter_mut().collect(), parallel::ALWAYS, |fold| step(fold, penalty));
+        let loss: f64 = results.iter().map(|(loss, _)| loss).sum();
+        if loss >= least - MARGIN && position > 0 {
+            break;
+        }
+        (least, best) = (loss, (position, results.into_iter().map(|(_, fit)| fit).collect()));
+    }
+    best
+}

@@ -1,0 +1,41 @@
+//! Refuses a fit that could not have its memory, before the system kills it.
+
+use crate::error::{Error, Result};
+use crate::recipe::Recipe;
+use mlr_core::Dataset;
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+
+/// Any machine has this much to spare, and asking the system takes longer than a small fit.
+const SURELY_AVAILABLE: u64 = 1 << 26;
+
+/// Fails if the fit needs more than the machine, the process's cgroup or its address space has.
+pub fn check(recipe: &Recipe<'_>, data: &Dataset<'_>) -> Result<()> {
+    let bytes = recipe.memory_estimate(data);
+    if bytes < SURELY_AVAILABLE {
+        return Ok(());
+    }
+    let can_be_mapped = mlr_core::Error::check_memory("the fit", bytes as usize / size_of::<f64>()).is_ok();
+    if can_be_mapped && limit().is_none_or(|limit| bytes <= limit) {
+        return Ok(());
+    }
+    let advice =
+        if recipe.forms_gram_matrix(data) { "; cross-entropy would need no Gram matrix" } else { "" };
+    Err(Error::Memory { bytes, advice })
+}
+
+/// The most memory that this process may have, if the system says.
+fn limit() -> Option<u64> {
+    let mut system = System::new().ok()?;
+    system.refresh_memory();
+    // Without /proc there is no total, and the library would panic on the cgroup's.
+    let total = Some(system.total_memory()).filter(|&total| total > 0)?;
+    let own = Pid::from_u32(std::process::id());
+    let remove_dead = false;
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(&[own]),
+        remove_dead,
+        ProcessRefreshKind::nothing(),
+    );
+    let cgroups = [system.cgroup_limits(), system.process(own).and_then(sysinfo::Process::cgroup_limits)];
+    Some(cgroups.into_iter().flatten().fold(total, |least, cgroup| least.min(cgroup.total_memory)))
+}

@@ -1,0 +1,42 @@
+//! Whole jobs, as the command and Python run them: check, fit, diagnose and remember.
+//!
+//! A caller only reads its input and presents the result, so every interface has one policy.
+
+mod compare;
+mod crosscheck;
+mod fit;
+mod memory;
+mod uniqueness;
+
+pub use compare::{Explanation, Folds, compare, explain};
+pub use crosscheck::crosscheck;
+pub use fit::{Losses, Trained, fit, fit_statistics, training_losses};
+pub use uniqueness::{UniquenessReport, check_uniqueness_applies, test_uniqueness};
+
+use crate::error::{Error, Result};
+use crate::method::Method;
+use crate::recipe::Recipe;
+use crate::split::Structure;
+use mlr_core::{Conventions, DEFAULT_BACKEND, Dataset};
+
+/// Held-out predictions with their targets, and what else is known of them.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    /// The rows.
+    pub data: &'a Dataset<'a>,
+    /// What ties them together.
+    pub structure: &'a Structure,
+    /// How they were read, which the model will remember.
+    pub conventions: &'a Conventions,
+}
+
+/// Fails if a setting, or a choice of backend, applies to none of the methods.
+///
+/// Each job does this too. It needs no data, so a caller can refuse before reading any.
+pub fn check_settings(recipe: &Recipe<'_>, methods: &[Method]) -> Result<()> {
+    let is_solver_used = methods.iter().any(|method| method.uses_solver());
+    if recipe.solver.name() != DEFAULT_BACKEND && !is_solver_used {
+        return Err(Error::not_applicable("a solver", methods));
+    }
+    recipe.check_for(methods)
+}
