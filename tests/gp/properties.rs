@@ -2,9 +2,8 @@
 
 use crate::{assert_close, outputs, solve};
 use mlr::cost::{BlockDiagonal, Curvature};
-use mlr::{
-    Coefficients, Combiner, Entry, GradientProjection, Loss, Metric, Problem, Progress, Settings, Solver,
-};
+use mlr::solver::Progress;
+use mlr::{Coefficients, Combiner, Entry, GradientProjection, Loss, Metric, Problem, Settings, Solver};
 use mlr_bench::{Case, Family};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

@@ -46,7 +46,7 @@ pub enum Error {
     #[error("row {row}: the weight {value} is not a number from 0 to 1e100")]
     BadWeight { row: usize, value: f64 },
 
-    #[error("no sample has a weight of at least 1e-100")]
+    #[error("every weight is zero, or below 1e-100")]
     NoWeight,
 
     #[error(

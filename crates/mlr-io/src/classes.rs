@@ -121,7 +121,7 @@ impl Aligner<'_> {
             return Ok(());
         }
         let problem = format!(
-            "it has {count} classes but the labels have {labels}; list them in column order with --classes"
+            "it has {count} classes, but the labels have {labels} class names; list them in column order with --classes"
         );
         Err(self.sources[first.source].whole().invalid(problem))
     }

@@ -6,6 +6,7 @@ use crate::table::Table;
 use crate::{Custom, Error, Place, ReadOptions, Result};
 use mlr_core::{LabelType, Labels, NameIndex, Names};
 use std::collections::HashMap;
+use unicode_normalization::UnicodeNormalization;
 
 /// Whole numbers below this are coded through a table, with no look at their text.
 const SMALL_NUMBERS: usize = 1 << 16;
@@ -215,7 +216,9 @@ impl Matcher<'_> {
         for (label, &class) in self.labels.values.iter().zip(&matching.class_of) {
             let class = class as usize;
             let label = spelling(label, self.labels.kind);
-            if !is_settled[class] || label == names[class] {
+            if label.nfc().eq(names[class].nfc()) {
+                values[class] = names[class].clone();
+            } else if !is_settled[class] {
                 values[class] = label;
             }
             is_settled[class] = true;

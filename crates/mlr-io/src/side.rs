@@ -206,8 +206,10 @@ fn claim(
     wanted: impl Fn(&Source<'_>) -> bool,
 ) -> Result<Side> {
     let mut side = Side { role, columns: Vec::new(), is_soft: false };
-    for (index, source) in
-        sources.iter_mut().enumerate().filter(|(_, source)| source.path.is_some() && wanted(source))
+    for (index, source) in sources
+        .iter_mut()
+        .enumerate()
+        .filter(|(_, source)| (source.path.is_some() || source.has_predictions) && wanted(source))
     {
         if let (Sheet::Array(array), true) = (&source.sheet, source.array_name.as_deref() == Some(name)) {
             let mut table = array.to_table()?;
@@ -234,7 +236,8 @@ fn claim(
         let header =
             sources.iter().filter(|source| wanted(source)).find_map(|source| source.table()?.header.as_ref());
         let known = header.map_or(String::new(), |header| format!(", whose columns are {}", list(header)));
-        let problem = format!("--{}s is neither a file nor a column of the input{known}", role.noun());
+        let problem =
+            format!("no file or column of the input has this name, for the {}s{known}", role.noun());
         return Err(Place::file(given).invalid(problem));
     }
     Ok(side)

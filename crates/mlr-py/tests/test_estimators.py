@@ -121,13 +121,13 @@ def test_model_selection_on_the_matrix_form(problem):
 def test_bad_input_is_a_value_error(problem):
     X, y = problem
     for form, labels, message in [
-        (np.where(X > 0.9, np.nan, X), y, "NaN is not a probability"),
+        (np.where(X > 0.9, np.nan, X), y, "empty or NaN"),
         (X * 2, y, "sum to"),
-        (X, y[1:], "labels: expected 600"),
+        (X, y[1:], "599 rows"),
         (X, np.arange(600) % 4, "classes="),
-        ([X[0], X[1][1:]], y, "rows of classifier"),
+        ([X[0], X[1][1:]], y, "599 rows"),
         ([X[0], X[1].reshape(-1, 2)], y, "columns"),
-        (X[0, :, 0], y, "shape"),
+        (X[0, :, 0], y, "needs two classes"),
         (X[:, :0], y[:0], "classes"),
         (X, np.where(y == 0, None, y), "missing"),
     ]:
@@ -204,7 +204,7 @@ def test_wide_frames_are_matched_by_name_or_refused(problem):
     wide = pd.concat(dict(reversed(frames.items())), axis=1)
     np.testing.assert_array_equal(model.predict_proba(wide), model.predict_proba(X))
     assert model.predict_proba({name: frame[:0] for name, frame in frames.items()}).shape == (0, 3)
-    with pytest.raises(ValueError, match="pass a dict"):
+    with pytest.raises(ValueError, match="missing"):
         model.predict_proba(wide.set_axis(list("rstuvwxyz"), axis=1))
     with pytest.raises(ValueError, match="different indexes"):
         MLRCombiner().fit(frames, pd.Series(y)[::-1])

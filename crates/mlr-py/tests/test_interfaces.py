@@ -192,7 +192,8 @@ def round_trip(seed):
         text = command("predict", "model.json", *new.in_files(second, random), "--with-class", *flags)
         table = pd.read_csv(io.StringIO(text))
         table = table.set_index("id").loc[[f"r{row}" for row in range(50)]] if "id" in table else table
-        found, predicted = table[[str(label) for label in labels]].to_numpy(), table["predicted"].to_numpy()
+        headers = [str(label) if str(label) in table else f"{label:g}" for label in labels]
+        found, predicted = table[headers].to_numpy(), table["predicted"].to_numpy()
     else:
         model, X = load("model.json"), new.in_memory(second, random)
         assert model.classes_.tolist() == labels and model.classes_.dtype.kind == truth.dtype.kind

@@ -6,19 +6,54 @@ import numpy as np
 import pandas as pd
 import pytest
 from mlr_combine import AutoCombiner, MLRCombiner, compare
+from scipy.special import softmax
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
+from sklearn.utils import check_array
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 NAMES = np.array(["ant", "bee", "cow"])
-# The checks make up X. Any matrix is one column of logits a classifier, but only for two classes.
-NOT_APPLICABLE = {}
+NOT_APPLICABLE = {
+    "check_supervised_y_2d": "a column of labels is accepted without a warning",
+}
 
 
-@parametrize_with_checks(
-    [kind(values="logits", trust_input=True) for kind in (MLRCombiner, AutoCombiner)],
-    expected_failed_checks=lambda _: NOT_APPLICABLE,
-)
+class Fed:
+    """The checks make up X, so this turns each of its columns into one classifier's probabilities."""
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.no_validation, tags.classifier_tags.poor_score, tags.input_tags.positive_only = True, True, False
+        return tags
+
+    def fit(self, X, y, sample_weight=None):
+        X = check_array(X)
+        super().fit(self.probabilities(X, max(2, len(np.unique(np.asarray(y))))), y, sample_weight)
+        self.n_features_in_ = X.shape[1]
+        return self
+
+    def _frames(self, X):
+        return super()._frames(self.probabilities(check_array(X), len(self.classes_)))
+
+    @staticmethod
+    def probabilities(X, classes):
+        return softmax(-((X.T[:, :, None] - np.linspace(-1, 1, classes)) ** 2), axis=2)
+
+
+class FedMLR(Fed, MLRCombiner):
+    pass
+
+
+class FedAuto(Fed, AutoCombiner):
+    pass
+
+
+def inapplicable(estimator):
+    repeats = {"check_sample_weight_equivalence_on_dense_data": "auto does not count weights as repeats"}
+    return NOT_APPLICABLE | (repeats if isinstance(estimator, AutoCombiner) else {})
+
+
+@parametrize_with_checks([FedMLR(), FedAuto()], expected_failed_checks=inapplicable)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -179,7 +179,10 @@ fn round_trips_give_their_expected_rows_or_a_refusal() {
         let message = String::from_utf8_lossy(&output.stderr);
         if !output.status.success() {
             let parts = words("or_message_names");
-            assert!(!parts.is_empty() && parts.iter().all(|part| message.contains(part)), "{name}: {message}");
+            assert!(
+                !parts.is_empty() && parts.iter().all(|part| message.contains(part)),
+                "{name}: {message}"
+            );
             continue;
         }
         assert_eq!(case["expected"], true, "{name} was not refused");
@@ -189,7 +192,10 @@ fn round_trips_give_their_expected_rows_or_a_refusal() {
             let is_text = header == "id" || header == "predicted";
             let number = |cell: &String| cell.parse::<f64>().unwrap();
             let is_right = |(a, b)| if is_text { a == b } else { (number(a) - number(b)).abs() <= 1e-6 };
-            assert!(found.len() == expected.len() && found.iter().zip(&expected).all(is_right), "{name}: {header}");
+            assert!(
+                found.len() == expected.len() && found.iter().zip(&expected).all(is_right),
+                "{name}: {header}"
+            );
         }
     }
 }

@@ -53,6 +53,10 @@ impl Grid {
 pub fn named_grids(table: &Table, columns: &[usize]) -> Vec<Grid> {
     let names: Vec<&str> = columns.iter().filter_map(|&column| table.name(column)).collect();
     let Some(first) = names.first() else { return Vec::new() };
+    // A number such as 0.5 has no prefix or suffix.
+    if names.iter().all(|name| name.parse::<f64>().is_ok()) {
+        return grids_with_heads(&names, columns, &[""]);
+    }
     let is_shared_suffix = |suffix: &&str| {
         !suffix.starts_with(char::is_alphanumeric) && names.iter().all(|name| name.ends_with(suffix))
     };
@@ -102,7 +106,9 @@ fn grids_with_heads(names: &[&str], columns: &[usize], heads: &[&str]) -> Vec<Gr
     let class_last = grid_of(heads, &tails, |stem, class| column(heads[stem], tails[class]));
     let class_first = grid_of(&tails, &trimmed_heads, |stem, class| column(heads[class], tails[stem]));
     let shortened = class_first.as_ref().map_or(Vec::new(), without_shared_prefix);
-    class_last.into_iter().chain(shortened).chain(class_first).collect()
+    // With classes -1 and 1, only the cut before the separator finds the stems.
+    let unseparated = class_last.as_ref().map_or(Vec::new(), without_shared_prefix);
+    class_last.into_iter().chain(shortened).chain(class_first).chain(unseparated).collect()
 }
 
 /// `column(stem, class)` gives the column at those positions in the two lists.

@@ -4,7 +4,9 @@
 //! match the labels. Failing that, each column may be a classifier of its own.
 
 use super::grid::{Grid, Group, named_grids, positional_grids};
-use super::words::{boundaries, is_bookkeeping_name, is_summary_name, is_weight_name, names_a_probability};
+use super::words::{
+    boundaries, is_bookkeeping_name, is_default_name, is_summary_name, is_weight_name, names_a_probability,
+};
 use super::{Hints, Nearness};
 use crate::Result;
 use crate::error::list;
@@ -141,10 +143,7 @@ impl Candidates<'_> {
     }
 
     fn grids(&self, columns: &[usize]) -> Vec<Grid> {
-        // pandas numbers the columns of a matrix, and R calls them V1, V2 and so on.
-        let is_default = |&column: &usize| {
-            self.table.name(column).is_none_or(|name| name.trim_start_matches('V').parse::<usize>().is_ok())
-        };
+        let is_default = |&column: &usize| self.table.name(column).is_none_or(is_default_name);
         let mut grids = named_grids(self.table, columns);
         if columns.iter().all(is_default) {
             grids.extend(positional_grids(columns, self.hints));

@@ -1,6 +1,7 @@
 //! Whether the first row of a text file of predictions is a header.
 
 use super::SUM_TOLERANCE;
+use super::words::is_id_name;
 use crate::Result;
 use crate::format::Sheet;
 use crate::labels::{Coded, numeric_value};
@@ -110,7 +111,12 @@ fn first_row(table: &Table, clues: &Clues<'_>) -> FirstRow {
         && cells.len() > 1
         && table.sample().skip(1).all(|row| !table.text(0, row).is_empty());
     let names_the_rest = numeric.iter().all(|&column| column == 0 || table.numbers(column)[0].fract() == 0.0);
-    if numeric.iter().any(|&column| table.is_word(column, 0)) || (has_unnamed_index && names_the_rest) {
+    let has_named_index = (0..cells.len()).any(|column| {
+        let is_unlike_the_next = table.text(column, 1) != cells[column];
+        table.is_word(column, 0) && is_id_name(&cells[column]) && is_unlike_the_next
+    });
+    let has_word_above_numbers = numeric.iter().any(|&column| table.is_word(column, 0));
+    if has_word_above_numbers || ((has_unnamed_index || has_named_index) && names_the_rest) {
         return FirstRow::Header;
     }
     row_of_numbers(table, &numeric, clues)
@@ -138,7 +144,9 @@ fn row_of_numbers(table: &Table, numeric: &[usize], clues: &Clues<'_>) -> FirstR
     let is_in_order = first == sorted && first != [1.0];
     let are_bare = numeric.iter().all(|&column| !table.text(column, 0).contains(['.', ',', '%']));
     if !are_bare {
-        let may_be_classes = is_in_order && first.len() > 1 && (are_the_classes || is_count);
+        let is_whole = |row: usize| numeric.iter().all(|&column| table.numbers(column)[row].fract() == 0.0);
+        let stands_out = are_the_classes && !table.sample().skip(1).any(is_whole);
+        let may_be_classes = stands_out || (is_in_order && first.len() > 1 && (are_the_classes || is_count));
         return if may_be_classes { FirstRow::ClassNumbers } else { FirstRow::Prediction };
     }
     match (is_count || are_the_classes, is_in_order, table.has_integer_rows) {

@@ -5,6 +5,11 @@ pub fn is_index_name(name: &str) -> bool {
     ["", "unnamed: 0", "__index_level_0__", "index", "...1"].contains(&name.trim().to_lowercase().as_str())
 }
 
+/// Whether a name only numbers a matrix's column, as pandas does, or R with V1, V2 and so on.
+pub fn is_default_name(name: &str) -> bool {
+    name.trim_start_matches('V').parse::<usize>().is_ok()
+}
+
 /// Whether a column's name says that it tells rows apart.
 pub fn is_id_name(name: &str) -> bool {
     let name = name.trim();

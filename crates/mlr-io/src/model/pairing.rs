@@ -2,7 +2,7 @@
 
 use super::ModelNeeds;
 use crate::error::{list, quote};
-use crate::layout::words::{is_stage_word, words};
+use crate::layout::words::{is_default_name, is_stage_word, words};
 use crate::member::{self, Member};
 use crate::source::Source;
 use crate::{ReadOptions, Result};
@@ -71,7 +71,7 @@ pub fn pair(
         if options.names.is_none() {
             pairer.by_likeness(&offered_names);
         }
-    } else {
+    } else if options.trust_input || !has_foreign_headers(members, sources, model) {
         pairer.by_position()?;
     }
     let missing = |classifier: usize| {
@@ -90,6 +90,17 @@ pub fn pair(
         pairer.check(&pairings)?;
     }
     Ok(pairings)
+}
+
+/// Whether one table's columns have names of their own that are neither classes nor a named model's headers.
+fn has_foreign_headers(members: &[Member], sources: &[Source<'_>], model: ModelNeeds<'_>) -> bool {
+    let is_foreign = |member: &Member| {
+        let headers = member.headers(&sources[member.source]);
+        member.classes.is_none() && !headers.iter().all(|header| is_default_name(header))
+    };
+    matches!(model.layout.classifiers(), Names::Given(_))
+        && member::is_only_input(sources)
+        && members.iter().any(is_foreign)
 }
 
 struct Pairer<'a> {

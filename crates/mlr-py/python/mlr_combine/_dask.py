@@ -80,7 +80,7 @@ def _merge(first: bytes, second: bytes) -> bytes:
     return _core.merge_statistics(first, second)
 
 
-def fit(X: Any, y: Any, weights: Any, options: Options) -> tuple[Rows, _core.FitResult]:
+def fit(X: Any, y: Any, weights: Any, options: Options) -> "tuple[Rows, _core.FitResult]":
     """A sample of the rows, and the fit to them all."""
     import dask
     import dask.array as da

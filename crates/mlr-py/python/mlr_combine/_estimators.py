@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from . import _core, _dask
 from ._inputs import Frame, Probabilities, frames_of, holds_classifiers, is_list_of_vectors, one_row, rows_of
 from ._labels import Array, Coded, restore
-from ._options import Options, options_of
+from ._options import Options, Reading, options_of
 
 Self = TypeVar("Self", bound="_Combiner")
 RandomState = int | np.random.RandomState | np.random.Generator | None
@@ -68,6 +68,7 @@ class _Combiner(ClassifierMixin, BaseEstimator):
         self._adopt(result["model"], known)
         self._remember_features(rows.frames[0])
         self._ending = result["ending"]
+        self._fitted_positive = options.reading.positive
         self.notices_ = result["notices"]
         self.read_ = result["read"]
         if result["skipped"] and not (options.reading.columns or options.reading.ignore):
@@ -121,10 +122,18 @@ class _Combiner(ClassifierMixin, BaseEstimator):
     def _predict(self, X: Probabilities) -> Any:
         """The probabilities in the model's own order of classes."""
         model = self._model()
-        options = options_of({name: getattr(self, name) for name in ("values", "missing", "trust_input")})
         if _dask.is_lazy(X):
-            return _dask.predict(X, model, options.reading, self.n_jobs)
-        return model.predict(self._frames(X), options.reading, self.n_jobs)
+            return _dask.predict(X, model, self._reading(has_names=False), self.n_jobs)
+        frames = self._frames(X)
+        has_names = any(frame.array is None for frame in frames)
+        return model.predict(frames, self._reading(has_names), self.n_jobs)
+
+    def _reading(self, has_names: bool) -> Reading:
+        """What the parameters say of new X, beyond what the model remembers and can check."""
+        reading = options_of({**vars_of(self), "random_state": None}).reading
+        if reading.positive == vars(self).get("_fitted_positive"):
+            reading = reading._replace(positive=None)
+        return reading._replace(classes=None, columns=(), ignore=()) if has_names else reading
 
     def predict_proba(self, X: Probabilities) -> Array:
         """N×Q probabilities in the order of `classes_`. Dask arrays give a Dask array."""

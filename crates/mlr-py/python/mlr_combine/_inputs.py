@@ -69,7 +69,7 @@ def frame_of(table: Any, place: str, name: str | None = None, is_item: bool = Fa
 
 def items_of(X: Any) -> list[Any] | None:
     """One item a classifier, if X is a dict or a list of tables."""
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not hasattr(X, "toarray"):
         return list(X.values())
     is_list = isinstance(X, list | tuple) and len(X) > 0
     return list(X) if is_list and any(np.ndim(item) == 2 for item in X[:1] + X[-1:]) else None
