@@ -48,6 +48,7 @@
 
 mod ahead;
 pub mod check;
+pub mod dense;
 mod gram;
 pub mod instructions;
 mod lanes;

@@ -35,11 +35,16 @@ impl<'a> Fitting<'a> {
     pub fn part(self, shares: Range<f64>) -> Self {
         let share_of_rest = ((shares.end - shares.start) / (1.0 - shares.start)).min(1.0);
         let deadline = self.time_left().map(|left| Instant::now() + left.mul_f64(share_of_rest));
-        Self { deadline, span: (self.overall(shares.start), self.overall(shares.end)), ..self }
+        Self { deadline, ..self.stage(shares) }
+    }
+
+    /// Like [`part`](Self::part), but it may take all the time that is left.
+    pub fn stage(self, shares: Range<f64>) -> Self {
+        Self { span: (self.overall(shares.start), self.overall(shares.end)), ..self }
     }
 
     /// A share of this part as a share of the whole work.
-    pub fn overall(&self, share: f64) -> f64 {
+    fn overall(&self, share: f64) -> f64 {
         let (start, end) = self.span;
         start + share * (end - start)
     }

@@ -20,6 +20,7 @@ mod score;
 mod split;
 
 mod rule;
+
 mod softmax;
 
 mod diagnosis;
@@ -41,6 +42,7 @@ pub use model::Model;
 pub use notice::Notice;
 pub use overview::{Correction, Overview};
 pub use recipe::{Recipe, Shrinkage, Stage};
+pub use rule::HeldOut;
 pub use score::{Bin, Scores, classifier_scores};
 pub use split::{Split, Structure};
 pub use validation::compare::{Candidate, Comparison, Difference, Entrant, Interval, compare};

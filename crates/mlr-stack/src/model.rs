@@ -1,7 +1,7 @@
 //! A fitted model of any method.
 
 use crate::method::Method;
-use crate::rule::Rule;
+use crate::rule::{HeldOut, Rule};
 use mlr_core::{Conventions, Error, FitRecord, Layout, Mixture, ModelFile, Predictions, Result};
 use std::path::Path;
 
@@ -76,7 +76,7 @@ impl Model {
     /// The linear blend, for methods that have one. Its inputs are the [`members`](Self::members).
     pub fn mixture(&self) -> Option<&Mixture> {
         match self.untempered() {
-            Rule::Linear(blend) | Rule::Stacked { blend, .. } => Some(blend),
+            Rule::Linear(blend) | Rule::Auto { blend, .. } | Rule::Stacked { blend, .. } => Some(blend),
             _ => None,
         }
     }
@@ -84,10 +84,20 @@ impl Model {
     /// The names of the classifiers, followed by those of any members derived from them.
     pub fn members(&self) -> Vec<String> {
         let mut names: Vec<String> = self.layout().classifiers().iter().map(Into::into).collect();
-        if let Rule::Stacked { members, .. } = self.untempered() {
-            names.extend(members.iter().map(|member| format!("({})", member.label())));
+        match self.untempered() {
+            Rule::Auto { .. } => names.push("(stack)".into()),
+            Rule::Stacked { members, .. } => names.extend(members.iter().map(|member| format!("({})", member.label()))),
+            _ => {}
         }
         names
+    }
+
+    /// For `auto`: what each classifier is worth, and the loss with fewer of them.
+    pub fn held_out(&self) -> Option<&HeldOut> {
+        match self.untempered() {
+            Rule::Auto { held_out, .. } => Some(held_out).filter(|held_out| !held_out.loss_by_count.is_empty()),
+            _ => None,
+        }
     }
 
     /// The positions of the classifiers that prediction needs.

@@ -98,9 +98,9 @@ impl Setting {
             Self::Loss => !method.ends_in_softmax() && method != Method::Auto,
             Self::Smoothing => !method.ends_in_softmax(),
             Self::Shrinkage => method == Method::Mlr,
-            Self::EarlyStopping | Self::MaxClassifiers => method.is_certified(),
+            Self::EarlyStopping => method.is_certified(),
             Self::Penalty => matches!(method, Method::Logistic | Method::Mlp),
-            Self::Tolerance => method.uses_solver(),
+            Self::MaxClassifiers | Self::Tolerance => method.uses_solver(),
             Self::MaxIterations => {
                 method.uses_solver() || method.ends_in_softmax() || method == Method::Greedy
             }

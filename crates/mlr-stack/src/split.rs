@@ -2,10 +2,12 @@
 
 use crate::error::{Error, Result};
 use mlr_core::Dataset;
-use mlr_kernels::parallel;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+/// Far more than validation gains from. A column of ids that is given as folds would have one a row.
+const MAX_FOLDS: usize = 1_000;
 
 /// What ties rows together, which every split must respect. The default is independent rows.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -44,15 +46,31 @@ impl Structure {
     /// independent rows are stratified by class. There are fewer splits if there are too few rows
     /// or groups, and an error if there can be none.
     pub fn splits(&self, data: &Dataset<'_>, count: usize, seed: u64) -> Result<Vec<Split>> {
+        let rows = weighted_rows(data);
+        self.splits_within(&rows, &self.deal(data, &rows, count, seed)?)
+    }
+
+    /// The one of the [`splits`](Self::splits) that tests the last row, without the work of the others.
+    pub(crate) fn last_split(&self, data: &Dataset<'_>, count: usize, seed: u64) -> Result<Split> {
+        let rows = weighted_rows(data);
+        let folds = self.deal(data, &rows, count, seed)?;
+        let last = rows.last().map_or(0, |&row| folds[row]);
+        let test = rows.iter().copied().filter(|&row| folds[row] == last).collect();
+        self.split_testing(test, &rows, &folds)?.ok_or_else(too_few_rows)
+    }
+
+    /// A fold for each of `rows`.
+    fn deal(&self, data: &Dataset<'_>, rows: &[usize], count: usize, seed: u64) -> Result<Vec<u32>> {
         self.check(data.samples())?;
         if count < 2 {
             return Err(Error::Split(format!("at least 2 folds are needed, not {count}")));
         }
-        let rows: Vec<usize> = (0..data.samples()).filter(|&row| data.weight(row) > 0.0).collect();
         let count = count.min(rows.len()).max(1);
-        let (mut folds, mut random) = (vec![0; data.samples()], rand_pcg::Pcg64Mcg::seed_from_u64(seed));
+        let mut folds = vec![0; data.samples()];
+        let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(seed);
         match &self.groups {
             groups if self.ordered => {
+                // The first stretch is only trained on, so there is one more than there are splits.
                 let mut fold = 0;
                 for (at, pair) in rows.windows(2).enumerate() {
                     if groups.as_ref().is_none_or(|groups| groups[pair[0]] != groups[pair[1]]) {
@@ -74,13 +92,18 @@ impl Structure {
                 }
             }
             None => {
-                let mut dealt = rows.clone();
-                dealt.shuffle(&mut random);
-                dealt.sort_by_cached_key(|&row| data.target(row).likeliest());
-                dealt.iter().enumerate().for_each(|(at, &row)| folds[row] = (at % count) as u32);
+                let mut shuffled = rows.to_vec();
+                shuffled.shuffle(&mut random);
+                let mut by_class = vec![Vec::new(); data.shape().classes()];
+                for row in shuffled {
+                    by_class[data.target(row).likeliest()].push(row);
+                }
+                for (row, fold) in by_class.into_iter().flatten().zip((0..count as u32).cycle()) {
+                    folds[row] = fold;
+                }
             }
         }
-        self.splits_within(&rows, &folds)
+        Ok(folds)
     }
 
     /// One split for each of the caller's folds, which must respect this structure.
@@ -119,29 +142,35 @@ impl Structure {
                 "the rows are in time order, so each fold must be consecutive rows".into(),
             ));
         }
-        let mut splits = Vec::new();
-        for mut test in tests {
-            let is_training =
-                |&row: &usize| if self.ordered { row < test[0] } else { folds[row] != folds[test[0]] };
-            let train: Vec<usize> = rows.iter().copied().filter(is_training).collect();
-            if let Some(groups) = &self.groups {
-                let trained: HashSet<u32> = train.iter().map(|&row| groups[row]).collect();
-                if let Some(row) = test.iter().find(|&&row| !self.ordered && trained.contains(&groups[row])) {
-                    return Err(Error::Split(format!("the group of row {row} is in more than one fold")));
-                }
-                // A group that began in the past cannot be tested.
-                test.retain(|&row| !trained.contains(&groups[row]));
+        let splits = tests.into_iter().filter_map(|test| self.split_testing(test, rows, folds).transpose());
+        Some(splits.collect::<Result<Vec<_>>>()?).filter(|splits| !splits.is_empty()).ok_or_else(too_few_rows)
+    }
+
+    /// The split that tests one fold's rows, unless either of its sides would be empty.
+    fn split_testing(&self, mut test: Vec<usize>, rows: &[usize], folds: &[u32]) -> Result<Option<Split>> {
+        let Some(&first) = test.first() else { return Ok(None) };
+        let is_training = |&row: &usize| if self.ordered { row < first } else { folds[row] != folds[first] };
+        let train: Vec<usize> = rows.iter().copied().filter(is_training).collect();
+        if let Some(groups) = &self.groups {
+            let trained: HashSet<u32> = train.iter().map(|&row| groups[row]).collect();
+            if let Some(row) = test.iter().find(|&&row| !self.ordered && trained.contains(&groups[row])) {
+                return Err(Error::Split(format!("the group of row {row} is in more than one fold")));
             }
-            splits.extend((!train.is_empty() && !test.is_empty()).then_some(Split { train, test }));
+            // A group that began in the past cannot be tested.
+            test.retain(|&row| !trained.contains(&groups[row]));
         }
-        if splits.is_empty() {
-            return Err(Error::Split("at least two rows are needed, in different groups and folds".into()));
-        }
-        Ok(splits)
+        Ok((!train.is_empty() && !test.is_empty()).then_some(Split { train, test }))
     }
 }
 
-const MAX_FOLDS: usize = 1_000;
+fn too_few_rows() -> Error {
+    Error::Split("at least two rows are needed, in different groups and folds".into())
+}
+
+/// The rows whose weight is above zero.
+pub(crate) fn weighted_rows(data: &Dataset<'_>) -> Vec<usize> {
+    (0..data.samples()).filter(|&row| data.weight(row) > 0.0).collect()
+}
 
 /// The rows with each key, in order of first appearance.
 pub(crate) fn members(rows: impl Iterator<Item = usize>, key: impl Fn(usize) -> u32) -> Vec<Vec<usize>> {
@@ -152,24 +181,3 @@ pub(crate) fn members(rows: impl Iterator<Item = usize>, key: impl Fn(usize) -> 
     members
 }
 
-/// Takes every fold along a path of penalties, until the total held-out loss stops falling.
-///
-/// `step` returns a fold's loss and its fit. The result is the best position, with each fold's fit there.
-pub(crate) fn walk_path<F: Send, T: Send>(
-    folds: &mut [F],
-    penalties: &[f64],
-    step: impl Fn(&mut F, f64) -> (f64, T) + Sync,
-) -> (usize, Vec<T>) {
-    /// The evidence, in nats, that a weaker penalty must show.
-    const MARGIN: f64 = 1.5;
-    let (mut least, mut best) = (f64::INFINITY, (0, Vec::new()));
-    for (position, &penalty) in penalties.iter().enumerate() {
-        let results = parallel::map(folds.iter_mut().collect(), parallel::ALWAYS, |fold| step(fold, penalty));
-        let loss: f64 = results.iter().map(|(loss, _)| loss).sum();
-        if loss >= least - MARGIN && position > 0 {
-            break;
-        }
-        (least, best) = (loss, (position, results.into_iter().map(|(_, fit)| fit).collect()));
-    }
-    best
-}

@@ -4,6 +4,9 @@ mod auto;
 mod baselines;
 pub mod control;
 mod linear;
+mod log_pool;
+mod logistic;
+mod mlp;
 mod outcome;
 mod temperature;
 mod two_step;
@@ -15,10 +18,9 @@ use crate::model::Model;
 use crate::notice::Notice;
 use crate::recipe::Recipe;
 use crate::rule::Rule;
-use crate::softmax::{LogLinear, Network};
 use crate::split::Structure;
 use mlr_core::{Dataset, Layout, Loss, Problem, Statistics, Status};
-pub(crate) use outcome::Outcome;
+use outcome::Outcome;
 
 /// A model, with what the user should know about its fit.
 #[derive(Clone, Debug)]
@@ -85,12 +87,22 @@ impl Recipe<'_> {
 
     /// About how many bytes the fit takes beyond its input.
     pub fn memory_estimate(&self, data: &Dataset<'_>) -> u64 {
-        let loss = if self.method.takes_either_loss() { self.loss } else { Loss::CrossEntropy };
-        let fit = match self.forms_gram_matrix(data) {
-            true => Statistics::memory_estimate(data),
-            false => Problem::memory_estimate(data, loss),
+        let shape = data.shape();
+        let samples = data.samples();
+        let solve = match self.method {
+            Method::Auto => auto::memory(data),
+            Method::LogPool => log_pool::memory(shape, samples, 1),
+            Method::Logistic => logistic::memory(shape, samples),
+            // Its first layer has about twice as many weights.
+            Method::Mlp => 2 * logistic::memory(shape, samples),
+            Method::Mean | Method::Prior => 0,
+            _ if self.forms_gram_matrix(data) => Statistics::memory_estimate(data),
+            Method::Greedy | Method::BestSingle if self.loss == Loss::CrossEntropy => {
+                (samples * shape.classifiers() * size_of::<f64>()) as u64
+            }
+            _ => Problem::memory_estimate(data, self.loss),
         };
-        fit + control::validation_memory(self, data, fit)
+        solve + control::validation_memory(self, data, solve)
     }
 }
 
@@ -98,10 +110,10 @@ fn fit_method(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -
     match fitting.recipe.method {
         Method::Mlr | Method::Pool => control::fit(fitting, data, structure),
         Method::Auto => auto::fit(fitting, &data.with_unit_free_weights(), structure),
-        Method::LogPool => LogLinear::log_pool(fitting, data),
+        Method::LogPool => Ok(log_pool::fit(fitting, data)),
         Method::TwoStep => two_step::fit(fitting, data),
-        Method::Logistic => LogLinear::logistic(fitting, data, structure),
-        Method::Mlp => Network::fit(fitting, data, structure),
+        Method::Logistic => Ok(logistic::fit(fitting, data, structure)),
+        Method::Mlp => Ok(mlp::fit(fitting, data, structure)),
         Method::Greedy => baselines::greedy(fitting, data),
         Method::BestSingle => baselines::best_single(fitting, data),
         Method::Mean => baselines::mean(&fitting.recipe, data),

@@ -2,12 +2,16 @@
 
 use super::{Bin, Scores};
 use mlr_core::{Dataset, Error, Layout, Predictions, Result};
-use mlr_kernels::{Lanes, flat, group_rows, grown, ln, vectorised};
-use std::hint::select_unpredictable;
+use mlr_core::internal::probabilities;
+use mlr_kernels::dense::{Marks, Matrix, ROW_MULTIPLE};
 
 /// Log-loss counts a smaller probability as this, so that one zero does not hide everything else.
 pub const PROBABILITY_FLOOR: f64 = 1e-15;
+/// The usual number for a calibration error, since Guo, Pleiss, Sun and Weinberger.
 const BINS: usize = 15;
+/// The values in a tile, which then fits in the first cache, and the most rows that are worth taking at once.
+const TILE_VALUES: usize = 1 << 12;
+const MAX_TILE_ROWS: usize = 496;
 
 /// Weighted sums of the weight, log-loss, accuracy and Brier score.
 pub type Sums = [f64; 4];
@@ -16,59 +20,6 @@ pub type Sums = [f64; 4];
 pub struct Tally {
     sums: Sums,
     bins: [Bin; BINS],
-}
-
-/// What each row of a tile scores, before weights.
-#[derive(Default)]
-struct Marks {
-    confidence: Vec<f64>,
-    accuracy: Vec<f64>,
-    log_loss: Vec<f64>,
-    brier: Vec<f64>,
-}
-
-impl Marks {
-    /// Takes tiles of outputs and of targets with this many rows. A tie goes to the first class.
-    #[inline(always)]
-    fn assign(&mut self, rows: usize, outputs: &[f64], targets: &[f64], are_labels: bool) {
-        let [confidence, accuracy, log_loss, brier] =
-            [&mut self.confidence, &mut self.accuracy, &mut self.log_loss, &mut self.brier].map(|marks| {
-                marks.clear();
-                marks.resize(rows, 0.0);
-                marks.as_mut_slice()
-            });
-        for (outputs, targets) in outputs.chunks(rows).zip(targets.chunks(rows)) {
-            let pairs = || outputs.iter().zip(targets);
-            for ((confidence, accuracy), (&output, &target)) in
-                confidence.iter_mut().zip(&mut *accuracy).zip(pairs())
-            {
-                let is_likelier = output > *confidence;
-                *accuracy = select_unpredictable(is_likelier, target, *accuracy);
-                *confidence = select_unpredictable(is_likelier, output, *confidence);
-            }
-            brier
-                .iter_mut()
-                .zip(pairs())
-                .for_each(|(sum, (output, target))| *sum += (output - target).powi(2));
-            // A label picks out one output, so its logarithm can wait until the end.
-            match are_labels {
-                true => log_loss
-                    .iter_mut()
-                    .zip(pairs())
-                    .for_each(|(sum, (output, target))| *sum += target * output),
-                false => {
-                    for (sum, (output, target)) in log_loss.iter_mut().zip(pairs()) {
-                        *sum -= target * ln(output.max(PROBABILITY_FLOOR));
-                    }
-                }
-            }
-        }
-        if are_labels {
-            for output in log_loss {
-                *output = -ln(output.max(PROBABILITY_FLOOR));
-            }
-        }
-    }
 }
 
 impl Tally {
@@ -107,26 +58,27 @@ impl Tally {
         mut show: impl FnMut(usize, Sums),
     ) {
         let classes = data.shape().classes();
-        let most = ((200 / classes).clamp(5, 31) | 1) * Lanes::COUNT;
-        let (mut chunk, mut sources, mut rows, mut tiles, mut marks) = <(Vec<_>, _, _, _, Marks)>::default();
+        let height = (TILE_VALUES / classes).clamp(ROW_MULTIPLE, MAX_TILE_ROWS);
         loop {
-            chunk.clear();
-            chunk.extend(pairs.by_ref().take(most));
-            if group_rows(chunk.iter().map(|pair| pair.0), &mut sources) == 0 {
+            let (sources, rows): (Vec<usize>, Vec<usize>) = pairs.by_ref().take(height).unzip();
+            if rows.is_empty() {
                 return;
             }
-            group_rows(chunk.iter().map(|pair| pair.1), &mut rows);
-            let height = rows.len();
-            let (outputs, targets) = grown(&mut tiles, 2 * classes * height).split_at_mut(classes * height);
-            mlr_core::internal::load_predictions(predictions, classifier, &sources, outputs);
-            mlr_core::internal::load_targets(data, &rows, targets);
-            vectorised(
-                #[inline(always)]
-                || marks.assign(height * Lanes::COUNT, flat(outputs), flat(targets), data.labels().is_some()),
-            );
+            let outputs = probabilities(predictions, [classifier].into_iter(), &sources);
+            let marks = match data.labels() {
+                Some(labels) => Marks::of_labels(&outputs, rows.iter().map(|&row| labels[row]), PROBABILITY_FLOOR),
+                None => {
+                    let mut targets = Matrix::zeros(rows.len(), classes);
+                    for (at, &row) in rows.iter().enumerate() {
+                        data.target(row).for_each(|class, share| targets.set(at, class, share));
+                    }
+                    Marks::of_targets(&outputs, &targets, PROBABILITY_FLOOR)
+                }
+            };
             let mut sums = self.sums;
-            for (at, &(_, row)) in chunk.iter().enumerate() {
-                let (weight, confidence) = (data.weight(row), marks.confidence[at]);
+            for (at, &row) in rows.iter().enumerate() {
+ let weight = data.weight(row);
+ let confidence = marks.confidence[at];
                 let own =
                     [1.0, marks.log_loss[at], marks.accuracy[at], marks.brier[at]].map(|mark| weight * mark);
                 sums.iter_mut().zip(own).for_each(|(sum, value)| *sum += value);

@@ -1,240 +1,157 @@
-//! Transformed predictions in tiles, and the softmax loss on them.
+//! The training rows in tiles, with their targets and weights.
+//!
+//! The rows of a tile are on the same side of every split, so a fold is a choice of tiles and copies nothing.
 
-use faer::MatMut;
-use mlr_core::{Dataset, Error, Predictions, Result, Shape};
-use mlr_kernels::{
-    Lanes, RowGroup, add, exp, flat, flat_mut, group_rows, ln, parallel, store_rows, vectorised,
-};
-use serde::{Deserialize, Serialize};
+use crate::rule::features::tile_rows;
+use crate::split::{Split, members};
+use mlr_core::{Dataset, Shape};
+use mlr_kernels::dense::{Matrix, Precision, inner};
+use mlr_kernels::{add, parallel};
 
-const HEIGHT: usize = 31 * Lanes::COUNT;
+/// The most values in all the stripes' partial sums, which bounds the time to add them up.
+const PARTIAL_VALUES: usize = 1 << 18;
+/// The bit of a split's test rows is this far above that of its training rows.
+const TEST_SHIFT: usize = 16;
 
-/// How a probability f becomes a feature.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Transform {
-    /// f itself.
-    Identity,
-    /// `ln(f + floor)`.
-    Log(f64),
+/// Some of the rows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rows {
+    All,
+    /// Those that one split trains on.
+    Train(usize),
+    /// Those that one split tests.
+    Test(usize),
+    /// Those that any split tests.
+    Tested,
 }
 
-/// Up to [`HEIGHT`] samples. Each field is a set of columns.
-pub struct Tile {
-    /// PQ columns for each transform, preceded by a column of ones.
-    pub features: Vec<Lanes>,
-    /// Q columns of weight times target.
-    pub targets: Vec<Lanes>,
-    /// One column, with zeros as padding.
-    pub weights: Vec<Lanes>,
-    pub samples: usize,
+/// A few hundred samples.
+pub struct Tile<T> {
+    /// Its position among the tiles.
+    pub index: usize,
+    pub samples: Vec<usize>,
+    /// Zero on the padding.
+    pub weights: Vec<T>,
+    /// For each target above zero: its place in a matrix of Q columns, and itself times its row's weight.
+    targets: Vec<(u32, T)>,
+    /// A bit for each split that trains on it, and one for each that tests it.
+    sides: u32,
 }
 
-/// Training samples, with weights that sum to the effective sample size.
-pub struct Design {
-    pub shape: Shape,
-    pub transforms: Vec<Transform>,
-    pub tiles: Vec<Tile>,
-    pub total: f64,
-}
-
-fn features(predictions: &Predictions<'_>, groups: &[RowGroup], transforms: &[Transform]) -> Vec<Lanes> {
-    let (shape, height) = (predictions.shape(), groups.len());
-    let mut tile = Vec::with_capacity((1 + transforms.len() * shape.columns()) * height);
-    tile.resize((1 + shape.columns()) * height, Lanes([1.0; 8]));
-    for (classifier, block) in tile[height..].chunks_mut(shape.classes() * height).enumerate() {
-        mlr_core::internal::load_predictions(predictions, classifier, groups, block);
+impl<T: Precision> Tile<T> {
+    /// The split that tests it, if any does.
+    pub fn tested_by(&self) -> Option<usize> {
+        (self.sides >> TEST_SHIFT != 0).then(|| (self.sides >> TEST_SHIFT).trailing_zeros() as usize)
     }
-    transforms.iter().skip(1).for_each(|_| tile.extend_from_within(height..(1 + shape.columns()) * height));
-    for (transform, block) in transforms.iter().zip(tile[height..].chunks_mut(shape.columns() * height)) {
-        if let Transform::Log(floor) = *transform {
-            vectorised(
-                #[inline(always)]
-                || flat_mut(block).iter_mut().for_each(|value| *value = ln(*value + floor)),
-            );
+
+    pub fn is_among(&self, rows: Rows) -> bool {
+        match rows {
+            Rows::All => true,
+            Rows::Train(split) => self.sides >> split & 1 == 1,
+            Rows::Test(split) => self.tested_by() == Some(split),
+            Rows::Tested => self.tested_by().is_some(),
         }
     }
-    tile
-}
 
-impl Design {
-    /// The given samples, less those of weight zero.
-    pub fn new(
-        data: &Dataset<'_>,
-        samples: impl IntoIterator<Item = usize>,
-        transforms: &[Transform],
-    ) -> Result<Self> {
-        let samples: Vec<usize> = samples.into_iter().filter(|&sample| data.weight(sample) > 0.0).collect();
-        let (shape, totals) = (data.shape(), data.totals());
-        let size = samples.len() * (transforms.len() * shape.columns() + shape.classes());
-        Error::check_memory("the table of features", size)?;
-        let scale = totals.effective_samples() / totals.sum;
-        let tiles = parallel::map(samples.chunks(HEIGHT).collect(), 4 * size, |samples| {
-            let mut groups = Vec::new();
-            group_rows(samples.iter().copied(), &mut groups);
-            let (mut targets, mut weights) =
-                (vec![Lanes::ZERO; shape.classes() * groups.len()], vec![Lanes::ZERO; groups.len()]);
-            for (row, &sample) in samples.iter().enumerate() {
-                let weight = scale * data.weight(sample);
-                flat_mut(&mut weights)[row] = weight;
-                let column = |class: usize| class * groups.len() * Lanes::COUNT;
-                data.target(sample)
-                    .for_each(|class, share| flat_mut(&mut targets)[column(class) + row] = weight * share);
-            }
-            Tile {
-                features: features(data.predictions(), &groups, transforms),
-                targets,
-                weights,
-                samples: samples.len(),
-            }
-        });
-        let total = tiles.iter().map(|tile| flat(&tile.weights).iter().sum::<f64>()).sum();
-        Ok(Self { shape, transforms: transforms.to_vec(), tiles, total })
+    /// For each target above zero: the value in its place among Q columns, and its weight.
+    pub fn at_targets<'a>(&'a self, values: &'a [T]) -> impl Iterator<Item = (T, T)> + 'a {
+        self.targets.iter().map(|&(place, weight)| (values[place as usize], weight))
     }
 
-    /// Adds up `size` sums over the tiles, in a fixed order. `cost` is the work for one sample.
-    pub fn sum(
-        &self,
-        size: usize,
-        cost: usize,
-        add_tile: impl Fn(usize, &Tile, &mut [f64]) + Sync,
-    ) -> Vec<f64> {
-        let work = self.tiles.len() * HEIGHT * cost;
-        let parts = parallel::map(
-            parallel::stripes(self.tiles.len(), work, ((1 << 17) / size).clamp(2, 16)),
-            work,
-            |tiles| {
-                let mut sums = vec![0.0; size];
-                tiles.for_each(|index| add_tile(index, &self.tiles[index], &mut sums));
-                sums
-            },
-        );
-        let merge = |mut total: Vec<f64>, part: Vec<f64>| {
-            add(&mut total, &part);
-            total
-        };
-        parts.into_iter().reduce(merge).unwrap_or_default()
-    }
-
-    /// The total log-loss and the row-major probabilities of a model's logits.
-    pub fn evaluate(&self, logits: impl Fn(&[Lanes], usize) -> Vec<Lanes> + Sync) -> (f64, Vec<f64>) {
-        let classes = self.shape.classes();
-        let parts = parallel::map(
-            self.tiles.iter().collect(),
-            self.tiles.len() * HEIGHT * self.shape.columns(),
-            |tile| {
-                let (mut outputs, mut rows) =
-                    (logits(&tile.features, tile.height()), vec![0.0; tile.samples * classes]);
-                let loss = tile.softmax_loss(&mut outputs);
-                store_rows(&outputs, classes, &mut rows);
-                (loss, rows)
-            },
-        );
-        (parts.iter().map(|(loss, _)| loss).sum(), parts.into_iter().flat_map(|(_, rows)| rows).collect())
-    }
-}
-
-impl Tile {
-    /// The length of a column, in [`Lanes`].
-    pub fn height(&self) -> usize {
-        self.weights.len()
+    /// `Σ w Σ_k y_k × values_k`.
+    pub fn matched(&self, values: &[T]) -> f64 {
+        self.at_targets(values).map(|(value, weight)| (value * weight).widened()).sum()
     }
 
     /// Turns logits into probabilities, and returns their weighted log-loss.
-    pub fn softmax_loss(&self, logits: &mut [Lanes]) -> f64 {
-        let matched = mlr_kernels::dot(flat(logits), flat(&self.targets));
-        let normalisers = softmax(logits, self.height());
-        mlr_kernels::dot(&normalisers, flat(&self.weights)) - matched
+    pub fn loss(&self, logits: &mut Matrix<T>) -> f64 {
+        let matched = self.matched(logits.values());
+        inner(&logits.softmax(), &self.weights) - matched
     }
 
     /// Turns probabilities into the loss's derivatives with respect to the logits.
-    pub fn residuals(&self, probabilities: &mut [Lanes]) {
-        let rows = self.height() * Lanes::COUNT;
-        vectorised(
-            #[inline(always)]
-            || {
-                for (column, targets) in
-                    flat_mut(probabilities).chunks_mut(rows).zip(flat(&self.targets).chunks(rows))
-                {
-                    for ((value, target), weight) in column.iter_mut().zip(targets).zip(flat(&self.weights)) {
-                        *value = *value * weight - target;
-                    }
-                }
-            },
-        );
+    pub fn residuals(&self, probabilities: &mut Matrix<T>) {
+        probabilities.scale_rows(&self.weights);
+        let values = probabilities.values_mut();
+        for &(place, target) in &self.targets {
+            values[place as usize] = values[place as usize] - target;
+        }
     }
 }
 
-/// Turns each row of logits into probabilities, and returns the logarithm of its normaliser.
-fn softmax(logits: &mut [Lanes], height: usize) -> Vec<f64> {
-    let (logits, rows) = (flat_mut(logits), height * Lanes::COUNT);
-    let (mut largest, mut sums) = (vec![f64::NEG_INFINITY; rows], vec![0.0; rows]);
-    vectorised(
-        #[inline(always)]
-        || {
-            for column in logits.chunks(rows) {
-                largest
-                    .iter_mut()
-                    .zip(column)
-                    .for_each(|(most, &value)| *most = if value > *most { value } else { *most });
-            }
-            for column in logits.chunks_mut(rows) {
-                for ((value, most), sum) in column.iter_mut().zip(&largest).zip(&mut sums) {
-                    // Products of smaller probabilities could be subnormal, which is slow.
-                    *value = exp(if *value - most > -200.0 { *value - most } else { -200.0 });
-                    *sum += *value;
-                }
-            }
-            for (most, sum) in largest.iter_mut().zip(&mut sums) {
-                (*most, *sum) = (*most + ln(*sum), sum.recip());
-            }
-            for column in logits.chunks_mut(rows) {
-                column.iter_mut().zip(&sums).for_each(|(value, scale)| *value *= scale);
-            }
-        },
-    );
-    largest
+/// The rows that have weight. Their weights sum to the effective sample size.
+pub struct Design<T> {
+    pub shape: Shape,
+    pub tiles: Vec<Tile<T>>,
+    /// The number of splits.
+    pub splits: usize,
+    /// What a row counts for, which is below one if rows repeat each other. Every sum is multiplied by it.
+    pub evidence: f64,
 }
 
-/// Writes the softmax of `logits(features, height)` for each sample, without keeping the features.
-pub fn predict_into(
-    predictions: &Predictions<'_>,
-    transforms: &[Transform],
-    output: &mut [f64],
-    logits: impl Fn(&[Lanes], usize) -> Vec<Lanes> + Sync,
-) {
-    let (classes, work) =
-        (predictions.shape().classes(), 4 * predictions.samples() * predictions.shape().columns());
-    parallel::map(output.chunks_mut(HEIGHT * classes).enumerate().collect(), work, |(index, output)| {
-        let mut groups = Vec::new();
-        group_rows(index * HEIGHT..index * HEIGHT + output.len() / classes, &mut groups);
-        let mut outputs = logits(&features(predictions, &groups, transforms), groups.len());
-        softmax(&mut outputs, groups.len());
-        store_rows(&outputs, classes, output);
-    });
-}
+impl<T: Precision> Design<T> {
+    /// Takes up to 16 splits, no two of which test the same row.
+    pub fn new(data: &Dataset<'_>, splits: &[Split]) -> Self {
+        let mut sides = vec![0; data.samples()];
+        for (at, split) in splits.iter().enumerate() {
+            split.train.iter().for_each(|&row| sides[row] |= 1 << at);
+            split.test.iter().for_each(|&row| sides[row] |= 1 << (at + TEST_SHIFT));
+        }
+        let mut parts = members((0..data.samples()).filter(|&row| data.weight(row) > 0.0), |row| sides[row]);
+        // The first tiles keep their features, and test rows are read most often.
+        parts.sort_by_key(|part| sides[part[0]] >> TEST_SHIFT == 0);
+        let totals = data.totals();
+        let scale = totals.effective_samples() / totals.sum;
+        let tiled = parts.iter().flat_map(|part| part.chunks(tile_rows(data.shape())));
+        let tiles = parallel::map(tiled.enumerate().collect(), 8 * data.samples(), |(index, samples)| {
+            let mut weights = Matrix::zeros(samples.len(), 1).values().to_vec();
+            let mut targets = Vec::with_capacity(samples.len());
+            let rows = weights.len();
+            for (row, &sample) in samples.iter().enumerate() {
+                let weight = scale * data.weight(sample);
+                weights[row] = T::of(weight);
+                let add_target = |class, share| targets.push(((class * rows + row) as u32, T::of(weight * share)));
+                data.target(sample).for_each(add_target);
+            }
+            Tile { index, samples: samples.to_vec(), weights, targets, sides: sides[samples[0]] }
+        });
+        Self { shape: data.shape(), tiles, splits: splits.len(), evidence: 1.0 }
+    }
 
-/// `result += tile × matrix`, where the column-major matrix has one column for each of `result`'s.
-pub fn add_product(tile: &[Lanes], matrix: &[f64], height: usize, result: &mut [Lanes]) {
-    let (rows, columns) = (height * Lanes::COUNT, result.len() / height);
-    let inner = matrix.len() / columns;
-    faer::linalg::matmul::matmul(
-        MatMut::from_column_major_slice_mut(flat_mut(result), rows, columns),
-        faer::Accum::Add,
-        mlr_kernels::as_matrix(&tile[..inner * height], inner),
-        faer::MatRef::from_column_major_slice(matrix, inner, columns),
-        1.0,
-        faer::Par::Seq,
-    );
-}
+    pub fn tiles_of(&self, rows: Rows) -> Vec<&Tile<T>> {
+        self.tiles.iter().filter(|tile| tile.is_among(rows)).collect()
+    }
 
-/// `sums += tileᵀ × residuals`: the derivative with respect to the matrix of [`add_product`].
-pub fn add_pullback(tile: &[Lanes], residuals: &[Lanes], height: usize, sums: &mut [f64]) {
-    let columns = residuals.len() / height;
-    let inner = sums.len() / columns;
-    mlr_kernels::add_tile_product(
-        &tile[..inner * height],
-        residuals,
-        MatMut::from_column_major_slice_mut(sums, inner, columns),
-    );
+    /// The number of samples.
+    pub fn count(&self, rows: Rows) -> usize {
+        self.tiles_of(rows).iter().map(|tile| tile.samples.len()).sum()
+    }
+
+    /// How many independent samples the rows are worth.
+    pub fn total(&self, rows: Rows) -> f64 {
+        let weights = self.tiles_of(rows).into_iter().flat_map(|tile| &tile.weights);
+        self.evidence * weights.map(|weight| weight.widened()).sum::<f64>()
+    }
+
+    /// Adds up `size` sums over the tiles, in a fixed order. `work` is that for one sample.
+    pub fn sum(&self, rows: Rows, size: usize, work: usize, add_tile: impl Fn(&Tile<T>, &mut [f64]) + Sync) -> Vec<f64> {
+        let tiles = self.tiles_of(rows);
+        let work = work * self.count(rows);
+        let stripes = parallel::stripes(tiles.len(), work, (PARTIAL_VALUES / size).clamp(4, 16));
+        let parts = parallel::map(stripes, work, |stripe| {
+            let mut sums = vec![0.0; size];
+            tiles[stripe].iter().for_each(|tile| add_tile(tile, &mut sums));
+            sums
+        });
+        let mut parts = parts.into_iter();
+        let mut total = parts.next().unwrap_or_default();
+        parts.for_each(|part| add(&mut total, &part));
+        total.iter_mut().for_each(|sum| *sum *= self.evidence);
+        total
+    }
+
+    /// The total log-loss of some logits.
+    pub fn loss(&self, rows: Rows, work: usize, logits: impl Fn(&Tile<T>) -> Matrix<T> + Sync) -> f64 {
+        self.sum(rows, 1, work, |tile, sums| sums[0] += tile.loss(&mut logits(tile)))[0]
+    }
 }

@@ -1,15 +1,12 @@
-//! The combiners that end in a softmax: log-linear models and the network.
+//! Trains models that end in a softmax, on tiles of rows that every inner split shares.
 
 mod design;
-mod lbfgs;
-mod log_linear;
-mod log_pool;
-mod network;
-mod ridge;
+mod features;
+pub mod lbfgs;
+mod path;
+pub mod pool;
+pub mod ridge;
 
-pub use design::{Design, Transform};
-pub use lbfgs::Effort;
-pub use log_linear::LogLinear;
-pub use log_pool::fit_pool;
-pub use network::Network;
-pub use ridge::RidgePath;
+pub use design::{Design, Rows, Tile};
+pub use features::{Features, KEPT_BYTES};
+pub use path::{MARGIN, walk_path};

@@ -1,111 +1,129 @@
-//! Adds a ridge-penalised matrix of weights to a log-linear model, along a path of penalties.
+//! Fits a matrix of weights from features to logits, under a ridge penalty.
+//!
+//! Classifiers are nearly collinear, so L-BFGS works on weights that are whitened by the features'
+//! Gram matrix, in which each sample counts by how unsure the model is of it.
 
-use super::LogLinear;
-use super::design::{Design, add_product, add_pullback};
-use super::lbfgs::{Effort, minimise};
+use super::design::{Design, Rows, Tile};
+use super::features::Features;
+use super::lbfgs::{Effort, Minimum, Slope, Whitener, minimise};
 use crate::fitting::Fitting;
-use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
-use faer::{Mat, MatMut, Par, Side};
-use mlr_kernels::{Lanes, add_gram, flat, flat_mut, scale_columns};
+use mlr_kernels::dense::{Matrix, Precision, add_scaled};
+use mlr_kernels::{axpy, dot};
 
-/// The most features for which the parameters are whitened by a full factorisation.
-const MAX_WHITENED: usize = 3_000;
-/// The penalty on the constants. It only keeps that of an absent class finite.
-const CONSTANT_PENALTY: f64 = 1e-6;
+/// The most features whose Gram matrix is formed. Beyond that its factor would cost more than it saves.
+pub const MAX_WHITENED: usize = 3_000;
+/// Even a sure sample counts this much, since it may be wrong.
+const LEAST_DOUBT: f64 = 1e-3;
+/// The share of its diagonal that is added to the Gram matrix, to cover single precision's rounding.
+const DAMPING: f64 = 1e-6;
 
-/// Minimises `Σ w × log-loss + penalty/2 × ‖matrix‖²` on top of a fixed base model.
-///
-/// Classifiers are nearly collinear, so L-BFGS works on parameters that are whitened by the
-/// features' Gram matrix, with each sample weighted by how unsure the base model is.
-pub struct RidgePath {
-    design: Design,
-    base: LogLinear,
-    /// The base model's logits on each tile.
-    offsets: Vec<Vec<Lanes>>,
-    /// The lower triangle of the weighted Gram matrix, if it is not too large.
-    curvature: Option<Mat<f64>>,
-    /// Where the next solve starts.
-    pub matrix: Vec<f64>,
+/// `½ Σ_k (Σ_j each_j m_kj² + constant × ⟨centre, m_k⟩²)`, where `m_k` are the weights of class k.
+#[derive(Clone)]
+pub struct Penalty {
+    pub each: Vec<f64>,
+    /// The features at which a logit counts as the constant term.
+    pub centre: Vec<f64>,
+    pub constant: f64,
 }
 
-impl RidgePath {
-    pub fn new(base: LogLinear, design: Design) -> Self {
-        let (width, classes) = (design.shape.columns() + 1, design.shape.classes());
-        let offsets: Vec<_> =
-            design.tiles.iter().map(|tile| base.logits(&tile.features, tile.height())).collect();
-        let curvature = (width <= MAX_WHITENED).then(|| {
-            let sums = design.sum(width * width, width * (1 + width / 32), |index, tile, sums| {
-                let (mut outputs, mut roots) = (offsets[index].clone(), tile.weights.clone());
-                tile.softmax_loss(&mut outputs);
-                let rows = flat(&roots).len();
-                for (row, root) in flat_mut(&mut roots).iter_mut().enumerate() {
-                    let purity: f64 = flat(&outputs)[row..].iter().step_by(rows).map(|p| p * p).sum();
-                    *root = (*root * (1.001 - purity) / (classes - 1) as f64).sqrt();
-                }
-                let mut scaled = tile.features[..width * tile.height()].to_vec();
-                scale_columns(None, &mut scaled, &roots);
-                add_gram(&scaled, MatMut::from_column_major_slice_mut(sums, width, width));
-            });
-            faer::MatRef::from_column_major_slice(&sums, width, width).to_owned()
-        });
-        Self { matrix: vec![0.0; width * classes], design, base, offsets, curvature }
-    }
-
-    fn evaluate(&self, matrix: &[f64], penalty: f64) -> (f64, Vec<f64>) {
-        let width = self.design.shape.columns() + 1;
-        let mut sums = self.design.sum(matrix.len() + 1, width + matrix.len() / 8, |index, tile, sums| {
-            let mut outputs = self.offsets[index].clone();
-            add_product(&tile.features, matrix, tile.height(), &mut outputs);
-            sums[matrix.len()] += tile.softmax_loss(&mut outputs);
-            tile.residuals(&mut outputs);
-            add_pullback(&tile.features, &outputs, tile.height(), &mut sums[..matrix.len()]);
-        });
-        let mut value = sums.pop().unwrap_or(0.0);
-        for (slopes, weights) in sums.chunks_mut(width).zip(matrix.chunks(width)) {
-            for (feature, (slope, weight)) in slopes.iter_mut().zip(weights).enumerate() {
-                let penalty = if feature == 0 { CONSTANT_PENALTY } else { penalty };
-                *slope += penalty * weight;
-                value += 0.5 * penalty * weight * weight;
+impl Penalty {
+    fn add_to(&self, slope: &mut Slope, matrix: &[f64]) {
+        for (weights, slopes) in matrix.chunks(self.each.len()).zip(slope.gradient.chunks_mut(self.each.len())) {
+            let level = dot(&self.centre, weights);
+            slope.value += 0.5 * self.constant * level * level;
+            axpy(slopes, self.constant * level, &self.centre);
+            for ((slot, weight), each) in slopes.iter_mut().zip(weights).zip(&self.each) {
+                slope.value += 0.5 * each * weight * weight;
+                *slot += each * weight;
             }
         }
-        (value, sums)
     }
 
-    /// The model at a penalty, starting from the last one.
-    pub fn solve(&mut self, penalty: f64, effort: Effort, recipe: Fitting<'_>) -> LogLinear {
-        let (width, classes) = (self.design.shape.columns() + 1, self.design.shape.classes());
-        let factor = self.curvature.as_ref().and_then(|curvature| {
-            let mut damped = curvature.clone();
-            (0..width).for_each(|at| {
-                damped[(at, at)] += 1e-10 * curvature[(0, 0)] + if at == 0 { 0.0 } else { penalty }
-            });
-            damped.llt(Side::Lower).ok()
-        });
-        let scale = (penalty + self.design.total / classes as f64).sqrt().recip();
-        let whiten = |values: &mut [f64], is_gradient: bool| match (
-            &factor,
-            MatMut::from_column_major_slice_mut(values, width, classes),
-        ) {
-            (Some(factor), values) if is_gradient => {
-                solve_lower_triangular_in_place(factor.L(), values, Par::Seq)
-            }
-            (Some(factor), values) => {
-                solve_upper_triangular_in_place(factor.L().transpose(), values, Par::Seq)
-            }
-            (None, mut values) => values *= faer::Scale(scale),
-        };
-        let moved = |change: &[f64]| {
-            let mut matrix = change.to_vec();
-            whiten(&mut matrix, false);
-            mlr_kernels::add(&mut matrix, &self.matrix);
-            matrix
-        };
-        let best = minimise(vec![0.0; self.matrix.len()], effort, |change| {
-            let (value, mut gradient) = self.evaluate(&moved(change), penalty);
-            whiten(&mut gradient, true);
-            (!recipe.must_end()).then_some((value, gradient))
-        });
-        self.matrix = moved(&best);
-        LogLinear { matrix: self.matrix.clone(), ..self.base.clone() }
+    /// The model of each class's block of the Hessian, if the loss's is `share × gram`.
+    pub fn whitener(&self, gram: &[f64], share: f64) -> Whitener {
+        let width = self.each.len();
+        let mut hessian = vec![0.0; gram.len()];
+        axpy(&mut hessian, share, gram);
+        for (at, column) in hessian.chunks_mut(width).enumerate() {
+            column[at] += DAMPING * column[at] + self.each[at];
+            axpy(column, self.constant * self.centre[at], &self.centre);
+        }
+        Whitener::of(&hessian)
+    }
+}
+
+/// The log-loss of `offsets + features × matrix`, as a function of the matrix.
+#[derive(Clone, Copy)]
+pub struct RidgeLoss<'a, T> {
+    pub design: &'a Design<T>,
+    /// The first is a column of ones.
+    pub features: &'a Features<'a, T>,
+    pub offsets: Option<&'a Features<'a, T>>,
+}
+
+impl<T: Precision> RidgeLoss<'_, T> {
+    /// The matrix that adds nothing.
+    pub fn zero(&self) -> Vec<f64> {
+        vec![0.0; self.features.width * self.design.shape.classes()]
+    }
+
+    fn work(&self) -> usize {
+        self.features.work + self.features.width * self.design.shape.classes() / 8
+    }
+
+    fn logits(&self, tile: &Tile<T>, features: &Matrix<T>, matrix: &[f64]) -> Matrix<T> {
+        let zeros = || Matrix::zeros(features.rows(), self.design.shape.classes());
+        let mut logits = self.offsets.map_or_else(zeros, |offsets| offsets.of(tile).into_owned());
+        if matrix.iter().any(|&weight| weight != 0.0) {
+            logits.add_product(features, matrix);
+        }
+        logits
+    }
+
+    pub fn value(&self, rows: Rows, matrix: &[f64]) -> f64 {
+        self.design.loss(rows, self.work(), |tile| self.logits(tile, &self.features.of(tile), matrix))
+    }
+
+    pub fn slope(&self, rows: Rows, matrix: &[f64]) -> Slope {
+        Slope::from_sums(self.design.sum(rows, matrix.len() + 1, self.work(), |tile, sums| {
+            let features = self.features.of(tile);
+            let mut outputs = self.logits(tile, &features, matrix);
+            sums[matrix.len()] += tile.loss(&mut outputs);
+            tile.residuals(&mut outputs);
+            outputs.pull_back_product(&features, &mut sums[..matrix.len()]);
+        }))
+    }
+
+    /// The lower triangle of the features' Gram matrix on all rows, each weighted by the mean curvature of its logits.
+    pub fn gram(&self, matrix: &[f64]) -> Vec<f64> {
+        let width = self.features.width;
+        let free_logits = (self.design.shape.classes() - 1) as f64;
+        self.design.sum(Rows::All, width * width, self.work() + width * width / 16, |tile, sums| {
+            let mut features = self.features.of(tile).into_owned();
+            let mut outputs = self.logits(tile, &features, matrix);
+            outputs.softmax();
+            let mut roots = Matrix::repeating(features.rows(), &[(1.0 + LEAST_DOUBT) / free_logits]);
+            add_scaled(roots.values_mut(), -free_logits.recip(), outputs.row_dots(outputs.values()).values());
+            roots.multiply(&tile.weights);
+            roots.sqrt();
+            features.scale_rows(roots.values());
+            features.add_gram(width, sums, width);
+        })
+    }
+
+    pub fn fit(
+        &self,
+        fitting: Fitting<'_>,
+        rows: Rows,
+        penalty: &Penalty,
+        start: &[f64],
+        whitener: &Whitener,
+        effort: Effort,
+    ) -> Minimum {
+        minimise(fitting, start, whitener, effort, &|matrix| {
+            let mut slope = self.slope(rows, matrix);
+            penalty.add_to(&mut slope, matrix);
+            slope
+        })
     }
 }

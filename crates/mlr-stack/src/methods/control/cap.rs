@@ -67,12 +67,33 @@ pub fn choose(fitting: Fitting<'_>, data: &Dataset<'_>, cap: usize) -> Result<Ve
 
 /// Restates a fit to the `chosen` classifiers in terms of them all.
 pub fn restore(mut outcome: Outcome, chosen: &[usize], shape: Shape) -> Result<Outcome> {
-    if let (Rule::Linear(mixture), Some(record)) = (&mut outcome.rule, &mut outcome.record) {
-        let renumber =
-            |&(entry, value): &(Entry, f64)| (Entry { classifier: chosen[entry.classifier], ..entry }, value);
-        let non_zeros = mixture.non_zeros().iter().map(renumber).collect();
-        *mixture = Mixture::from_non_zeros(shape, non_zeros)?.with_smoothing(mixture.smoothing())?;
+    renumber(&mut outcome.rule, chosen, shape)?;
+    if let Some(record) = outcome.record.as_mut().filter(|record| record.scope == Scope::Whole) {
         record.scope = Scope::Subset;
     }
     Ok(outcome.noting(Notice::Subset { classifiers: chosen.len() }))
+}
+
+fn renumber(rule: &mut Rule, chosen: &[usize], shape: Shape) -> Result<()> {
+    let widen = |mixture: &Mixture| {
+        // A derived member follows the classifiers.
+        let members = mixture.shape().classifiers() - chosen.len();
+        let position = |own: usize| chosen.get(own).copied().unwrap_or(shape.classifiers());
+        let moved = |&(entry, value): &(Entry, f64)| (Entry { classifier: position(entry.classifier), ..entry }, value);
+        let shape = Shape::new(shape.classifiers() + members, shape.classes())?;
+        Mixture::from_non_zeros(shape, mixture.non_zeros().iter().map(moved).collect())?.with_smoothing(mixture.smoothing())
+    };
+    match rule {
+        Rule::Linear(mixture) => *mixture = widen(mixture)?,
+        Rule::Tempered { inner, .. } => renumber(inner, chosen, shape)?,
+        Rule::Auto { stack, blend, held_out } => {
+            *blend = widen(blend)?;
+            stack.classifiers.iter_mut().for_each(|classifier| *classifier = chosen[*classifier]);
+            let own_worth = std::mem::replace(&mut held_out.worth, vec![0.0; shape.classifiers()]);
+            chosen.iter().zip(own_worth).for_each(|(&classifier, worth)| held_out.worth[classifier] = worth);
+        }
+        // No other rule is fitted under a cap.
+        _ => {}
+    }
+    Ok(())
 }

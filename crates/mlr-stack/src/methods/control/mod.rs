@@ -6,7 +6,7 @@ mod fold_statistics;
 mod folds;
 mod shrinkage;
 
-pub use cap::solve_subset;
+pub use cap::{restore, solve_subset};
 pub use folds::validation_memory;
 pub use shrinkage::shrinkage_path;
 

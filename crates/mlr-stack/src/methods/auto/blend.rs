@@ -1,0 +1,99 @@
+//! The last stage: the paper's MLR, on the stack's outputs and perhaps the classifiers' too.
+
+use super::plan::{Plan, Stacks};
+use crate::error::Result;
+use crate::fitting::Fitting;
+use crate::methods::linear;
+use crate::methods::outcome::Outcome;
+use crate::recipe::Recipe;
+use crate::rule::Rule;
+use crate::rule::features::{FEATURE_WORK, all_probabilities};
+use crate::softmax::{Design, MARGIN, Rows};
+use mlr_core::{Dataset, Entry, Layout, Loss, Mixture, Predictions, Problem, Scope, Settings};
+use mlr_kernels::parallel;
+
+/// The gap, in nats over all the rows, to which the two blends are solved in order to compare them.
+const COMPARISON_GAP: f64 = 1.0;
+
+/// The pull toward the pool. The noise in a mixing matrix falls as the root of the samples in each class.
+pub fn shrinkage(classes: usize, samples: f64) -> f64 {
+    2.0 * (classes as f64 / samples).sqrt()
+}
+
+/// The uniform mass. It is below the usual, since what is blended is already calibrated.
+pub fn smoothing(recipe: &Recipe<'_>, samples: f64) -> f64 {
+    const SHARE_OF_USUAL: f64 = 0.3;
+    recipe.smoothing.unwrap_or(SHARE_OF_USUAL * Mixture::default_smoothing(samples))
+}
+
+/// The blend of the classifiers followed by the stack, and the record of its solve.
+pub fn fit(
+    fitting: Fitting<'_>,
+    plan: &Plan,
+    design: &Design<f32>,
+    data: &Dataset<'_>,
+    stacks: &Stacks,
+) -> Result<(Mixture, Outcome)> {
+    let shape = data.shape();
+    let rows = if plan.is_scarce { Rows::Tested } else { Rows::All };
+    let samples = design.total(rows);
+    let outputs = stack_outputs(plan, design, data, stacks, rows);
+    let stack = Predictions::from_blocks(&Layout::new(1, shape.classes())?, [outputs])?;
+    let mut all = data.with_predictions(data.predictions().join(&stack)?)?;
+    if design.count(rows) < design.count(Rows::All) {
+        let mut weights = vec![0.0; data.samples()];
+        for &sample in design.tiles_of(rows).into_iter().flat_map(|tile| &tile.samples) {
+            weights[sample] = data.weight(sample);
+        }
+        all = all.weighted(weights)?;
+    }
+    let alone = all.with_predictions(all.predictions().select(&[shape.classifiers()])?)?;
+
+    let problem = |data| Problem::new(data, Loss::CrossEntropy)?.with_shrinkage(shrinkage(shape.classes(), samples));
+    let solver = fitting.recipe.solver;
+    let mut chosen = problem(&alone)?;
+    let mut solution = solver.solve(&chosen, &fitting.settings())?;
+    if !fitting.must_end() && super::knob("RAW", 1.0) < 100.0 {
+        let larger = problem(&all)?;
+        let rough = solver.solve(&larger, &Settings { tolerance: COMPARISON_GAP / samples, ..fitting.inner_settings() })?;
+        // The classifiers are fitted to these rows and the stack was not, so they must pay as in Akaike's criterion.
+        let [entries, more] = [&solution, &rough].map(|solution| solution.coefficients.non_zeros().len());
+        let price = super::knob("RAW", 1.0) * more.saturating_sub(entries).max(shape.classes()) as f64 + MARGIN;
+        if super::knob("LAP", 0.0) > 0.0 { eprint!("[raw gain {:.1} price {price}] ", samples * (solution.objective - rough.objective)); }
+        if samples * (solution.objective - rough.objective) > price {
+            let settings = Settings { warm_start: Some(&rough.coefficients), ..fitting.settings() };
+            solution = solver.solve(&larger, &settings)?;
+            chosen = larger;
+        }
+    }
+
+    let mut outcome = linear::outcome(&fitting.recipe, &chosen, &solution)?;
+    if let Some(record) = &mut outcome.record {
+        record.scope = Scope::FinalBlend;
+    }
+    let first = all.shape().classifiers() - chosen.shape().classifiers();
+    let renumber = |&(entry, value): &(Entry, f64)| (Entry { classifier: first + entry.classifier, ..entry }, value);
+    let non_zeros = Mixture::of_solution(&chosen, &solution)?.non_zeros().iter().map(renumber).collect();
+    let blend = Mixture::from_non_zeros(all.shape(), non_zeros)?.with_smoothing(smoothing(&fitting.recipe, samples))?;
+    Ok((blend.clone(), Outcome { rule: Rule::Linear(blend), ..outcome }))
+}
+
+/// The stack's row-major probabilities on `rows`, held out if rows are scarce. Other rows are uniform.
+fn stack_outputs(plan: &Plan, design: &Design<f32>, data: &Dataset<'_>, stacks: &Stacks, rows: Rows) -> Vec<f32> {
+    let classes = design.shape.classes();
+    let tiles = design.tiles_of(rows);
+    let work = FEATURE_WORK * design.count(rows) * design.shape.columns();
+    let parts = parallel::map(tiles.clone(), work, |tile| {
+        let stack = if plan.is_scarce { stacks.unseen(tile) } else { &stacks.whole };
+        let mut outputs = stack.logits(&stack.inputs(&all_probabilities::<f32>(data.predictions(), &tile.samples)));
+        outputs.softmax();
+        outputs
+    });
+    let mut outputs = vec![1.0 / classes as f32; data.samples() * classes];
+    for (tile, part) in tiles.into_iter().zip(parts) {
+        for (row, sample) in tile.samples.iter().enumerate() {
+            part.copy_row(row, &mut outputs[sample * classes..][..classes]);
+        }
+    }
+    outputs
+}
