@@ -29,11 +29,6 @@ impl Cholesky {
         solve_upper_triangular_in_place(self.0.L().transpose(), self.columns(steps), Par::Seq);
     }
 
-    /// `ln det H`.
-    pub fn log_determinant(&self) -> f64 {
-        self.0.L().diagonal().column_vector().iter().map(|pivot| 2.0 * pivot.ln()).sum()
-    }
-
     /// The whole of `H⁻¹`.
     pub fn inverse(&self) -> Vec<f64> {
         self.0.inverse().col_iter().flat_map(|column| column.iter().copied()).collect()

@@ -44,14 +44,6 @@ impl Whitener {
         Cholesky::of(hessian).map_or_else(|| Self::Uniform(largest()), Self::Factor)
     }
 
-    /// The logarithm of the Hessian's determinant, if it has been factored.
-    pub fn log_determinant(&self) -> Option<f64> {
-        match self {
-            Self::Factor(factor) => Some(factor.log_determinant()),
-            Self::Uniform(_) => None,
-        }
-    }
-
     pub fn whiten(&self, gradient: &mut [f64]) {
         match self {
             Self::Factor(factor) => factor.whiten(gradient),
@@ -81,6 +73,7 @@ impl Slope {
 }
 
 /// The best point that was seen.
+#[derive(Clone)]
 pub struct Minimum {
     pub point: Vec<f64>,
     /// Why the search ended, unless it could gain no more.

@@ -88,6 +88,7 @@ pub struct PoolLoss<'a, T> {
 }
 
 /// The result of [`PoolLoss::fit`].
+#[derive(Clone)]
 pub struct PoolFit {
     pub minimum: Minimum,
     /// The lower triangle of the loss's Hessian, at or near the minimum.
@@ -145,24 +146,28 @@ impl<T: Precision> PoolLoss<'_, T> {
 
     /// Minimises the loss plus the prior, taking the Hessian afresh every few steps.
     pub fn fit(&self, fitting: Fitting<'_>, rows: Rows, prior: &Prior, start: &[f64], effort: Effort) -> PoolFit {
-        let mut point = start.to_vec();
+        let minimum = Minimum { point: start.to_vec(), ending: None };
+        self.resume(fitting, rows, prior, PoolFit { minimum, curvature: self.curvature(rows, start) }, effort)
+    }
+
+    /// The same from an earlier fit, whose Hessian serves for the first steps.
+    pub fn resume(&self, fitting: Fitting<'_>, rows: Rows, prior: &Prior, mut fit: PoolFit, effort: Effort) -> PoolFit {
         let mut left = effort.evaluations;
+        let mut evaluations = EVALUATIONS_A_HESSIAN.min(left);
         loop {
-            let curvature = self.curvature(rows, &point);
-            let whitener = Whitener::of(&prior.hessian(&curvature, 1.0));
-            let evaluations = left.min(EVALUATIONS_A_HESSIAN);
-            let minimum = self.refine(fitting, rows, prior, &point, &whitener, Effort { evaluations, ..effort });
-            // A first step that overshoots far needs a longer search, not another Hessian.
-            let is_stuck = minimum.point == point && minimum.ending == Some(Status::IterationLimit);
-            let minimum = match is_stuck {
-                true => self.refine(fitting, rows, prior, &point, &whitener, Effort { evaluations: left, ..effort }),
-                false => minimum,
-            };
+            let start = fit.minimum.point;
+            let whitener = Whitener::of(&prior.hessian(&fit.curvature, 1.0));
+            fit.minimum = self.refine(fitting, rows, prior, &start, &whitener, Effort { evaluations, ..effort });
             left -= evaluations;
-            if minimum.ending != Some(Status::IterationLimit) || left == 0 {
-                return PoolFit { minimum, curvature };
+            if fit.minimum.ending != Some(Status::IterationLimit) || left == 0 {
+                return fit;
             }
-            point = minimum.point;
+            // A first step that overshoots far needs a longer search, not another Hessian.
+            let has_moved = fit.minimum.point != start;
+            evaluations = if has_moved { EVALUATIONS_A_HESSIAN.min(left) } else { left };
+            if has_moved {
+                fit.curvature = self.curvature(rows, &fit.minimum.point);
+            }
         }
     }
 }

@@ -53,14 +53,10 @@ pub fn fit(
     let solver = fitting.recipe.solver;
     let mut chosen = problem(&alone)?;
     let mut solution = solver.solve(&chosen, &fitting.settings())?;
-    if !fitting.must_end() && super::knob("RAW", 1.0) < 100.0 {
+    if !fitting.must_end() {
         let larger = problem(&all)?;
         let rough = solver.solve(&larger, &Settings { tolerance: COMPARISON_GAP / samples, ..fitting.inner_settings() })?;
-        // The classifiers are fitted to these rows and the stack was not, so they must pay as in Akaike's criterion.
-        let [entries, more] = [&solution, &rough].map(|solution| solution.coefficients.non_zeros().len());
-        let price = super::knob("RAW", 1.0) * more.saturating_sub(entries).max(shape.classes()) as f64 + MARGIN;
-        if super::knob("LAP", 0.0) > 0.0 { eprint!("[raw gain {:.1} price {price}] ", samples * (solution.objective - rough.objective)); }
-        if samples * (solution.objective - rough.objective) > price {
+        if samples * (solution.objective - rough.objective) > price(&Mixture::new(&rough.coefficients)?) {
             let settings = Settings { warm_start: Some(&rough.coefficients), ..fitting.settings() };
             solution = solver.solve(&larger, &settings)?;
             chosen = larger;
@@ -76,6 +72,19 @@ pub fn fit(
     let non_zeros = Mixture::of_solution(&chosen, &solution)?.non_zeros().iter().map(renumber).collect();
     let blend = Mixture::from_non_zeros(all.shape(), non_zeros)?.with_smoothing(smoothing(&fitting.recipe, samples))?;
     Ok((blend.clone(), Outcome { rule: Rule::Linear(blend), ..outcome }))
+}
+
+/// The nats that a blend with the classifiers must gain, since they are fitted to these rows and the stack was not.
+///
+/// As in Akaike's criterion it is the number of free parameters. If the stack loses its majority
+/// it no longer covers the classifiers' confident errors, and then every coefficient counts.
+fn price(blend: &Mixture) -> f64 {
+    let weights = blend.weights();
+    let used = weights.iter().filter(|&&weight| weight > 0.0).count();
+    let constraints = used * (blend.shape().classes() - 1) + 1;
+    let has_majority = weights.last().is_some_and(|&stack| stack > 0.5);
+    let entries = blend.non_zeros().len();
+    MARGIN + if has_majority { entries.saturating_sub(constraints) } else { entries } as f64
 }
 
 /// The stack's row-major probabilities on `rows`, held out if rows are scarce. Other rows are uniform.

@@ -1,7 +1,7 @@
 //! The second stage: a matrix that moves the pool's logits between classes.
 //!
-//! Its penalty is the one with the most evidence under Laplace's approximation (MacKay's method),
-//! which takes one gradient and one Gram matrix. The folds then have to confirm the gain.
+//! It reads the pool's own outputs and, if they are few, the classifiers' too. Its ridge penalty is
+//! weakened step by step for as long as the held-out loss falls.
 
 use super::plan::{Plan, Stacks};
 use crate::fitting::Fitting;
@@ -10,22 +10,22 @@ use crate::rule::features::{all_probabilities, contrasts, span};
 use crate::rule::stack::{correction_features, pool_logits};
 use crate::softmax::lbfgs::Effort;
 use crate::softmax::ridge::{Penalty, RidgeLoss};
-use crate::softmax::{Design, Features, MARGIN, Rows};
+use crate::softmax::{Design, Features, Rows, Tile, walk_path};
 use mlr_core::Dataset;
 use mlr_kernels::dense::Matrix;
-use mlr_kernels::{axpy, dot, parallel};
+use mlr_kernels::{axpy, parallel};
 
 /// The most features of either kind: the pool's own outputs, or all the classifiers'. With more,
 /// the Gram matrix and each product would cost many times what the features do.
 const MAX_FEATURES: usize = 256;
-const STRENGTHS: [f64; 9] = [10_000.0, 3_000.0, 1_000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0];
-/// The penalty on the constants, as a share of the strength. The pool's biases have taken what is plain.
-const CONSTANT_SHARE: f64 = 0.1;
-/// Stopping L-BFGS early costs no held-out accuracy. The fit to all rows starts from the folds' mean.
-const FOLD_EVALUATIONS: usize = 14;
-const FINAL_EVALUATIONS: usize = 6;
-/// A fit is close enough when it could gain less than this share of the evidence.
-const ENOUGH: f64 = 0.005;
+const STRENGTHS: [f64; 6] = [1_000.0, 200.0, 40.0, 8.0, 1.6, 0.3];
+/// The penalty on the constants, as a share of the strength. It only keeps an absent class's finite.
+const CONSTANT_SHARE: f64 = 1e-3;
+/// Stopping L-BFGS early costs no held-out accuracy, since each fit starts from a close one.
+const EVALUATIONS: usize = 7;
+/// A fit is close enough when it could gain less than this many nats, plus this many for each sample.
+const ENOUGH: f64 = 0.1;
+const ENOUGH_A_SAMPLE: f64 = 2e-5;
 
 /// What a correction is fitted to.
 #[derive(Clone, Copy)]
@@ -37,21 +37,23 @@ struct Inputs<'a> {
     own_width: usize,
 }
 
-impl Inputs<'_> {
-    /// Gives `work` the loss of a correction to the stack's pool.
-    fn with_loss<R>(&self, stack: &Stack, work: impl FnOnce(RidgeLoss<'_, f32>) -> R) -> R {
-        let Self { design, data, pool_features, own_width } = *self;
-        let classes = design.shape.classes();
-        let offsets = Features::new(design, classes, |tile| pool_logits(&pool_features.of(tile), &stack.pool, classes));
-        let offsets = offsets.all_kept(design);
-        let features = Features::new(design, stack.shared_width() + own_width, |tile| {
-            let own = match own_width {
+impl<'a> Inputs<'a> {
+    /// The logits of a stack's pool.
+    fn offsets(self, stack: &'a Stack) -> Features<'a, f32> {
+        let classes = self.design.shape.classes();
+        let logits = move |tile: &Tile<f32>| pool_logits(&self.pool_features.of(tile), &stack.pool, classes);
+        Features::new(self.design, classes, logits).all_kept(self.design)
+    }
+
+    fn features(self, stack: &'a Stack, offsets: &'a Features<'a, f32>) -> Features<'a, f32> {
+        Features::new(self.design, stack.shared_width() + self.own_width, move |tile| {
+            let probabilities = || all_probabilities(self.data.predictions(), &tile.samples);
+            let own = match self.own_width {
                 0 => Matrix::default(),
-                _ => contrasts(&all_probabilities(data.predictions(), &tile.samples), classes, &stack.transforms[..1]),
+                _ => contrasts(&probabilities(), stack.classes(), &stack.transforms[..1]),
             };
             correction_features(&offsets.of(tile), stack.transforms[0], own.values())
-        });
-        work(RidgeLoss { design, features: &features, offsets: Some(&offsets) })
+        })
     }
 }
 
@@ -70,62 +72,74 @@ pub fn fit(
     }
     let own_width = Some(shape.classifiers() * span(shape.classes())).filter(|&width| width <= MAX_FEATURES);
     let inputs = Inputs { design, data, pool_features, own_width: own_width.unwrap_or(0) };
-    let fitted = inputs.with_loss(&stacks.whole, |loss| {
-        let zero = loss.zero();
-        let gram = loss.gram(&zero);
-        let (penalty, evidence) = likeliest_penalty(loss, &gram, stacks.whole.shared_width())?;
-        let effort = |evaluations| Effort { evaluations, gain: ENOUGH * evidence };
+    // With plentiful rows the fold's pool is as good as the whole's, so they share their features.
+    let pools: Vec<&Stack> = [&stacks.whole].into_iter().chain(stacks.folds.iter().filter(|_| plan.is_scarce)).collect();
+    let offsets: Vec<_> = pools.iter().map(|stack| inputs.offsets(stack)).collect();
+    let features: Vec<_> = pools.iter().zip(&offsets).map(|(stack, offsets)| inputs.features(stack, offsets)).collect();
+    let loss = |at: usize| RidgeLoss { design, features: &features[at], offsets: Some(&offsets[at]) };
+    let fold_losses: Vec<_> = (0..design.splits).map(|fold| loss(if plan.is_scarce { 1 + fold } else { 0 })).collect();
 
-        let share = design.total(Rows::Train(design.splits - 1)) / design.total(Rows::All);
-        let whitener = penalty.whitener(&gram, share);
-        let fit_fold = |loss: RidgeLoss<'_, f32>, fold| {
-            let matrix = loss.fit(fitting, Rows::Train(fold), &penalty, &zero, &whitener, effort(FOLD_EVALUATIONS)).point;
-            (loss.value(Rows::Test(fold), &zero) - loss.value(Rows::Test(fold), &matrix), matrix)
-        };
-        let work = FOLD_EVALUATIONS * loss.features.work * design.count(Rows::All);
-        let folds = parallel::map(stacks.folds.iter().enumerate().collect(), work, |(fold, stack)| {
-            // With plentiful rows the fold's pool is as good as the whole's, whose logits are at hand.
-            if plan.is_scarce { inputs.with_loss(stack, |own| fit_fold(own, fold)) } else { fit_fold(loss, fold) }
-        });
-        let (gains, folds): (Vec<f64>, Vec<Vec<f64>>) = folds.into_iter().unzip();
-        if super::knob("LAP", 0.0) > 0.0 { eprint!("[λ {} ev {evidence:.1} gain {:.1}] ", penalty.each[1], gains.iter().sum::<f64>()); }
-        if gains.iter().sum::<f64>() <= 0.0 {
-            return None;
-        }
-
-        let mut mean = zero.clone();
-        folds.iter().for_each(|matrix| axpy(&mut mean, 1.0 / folds.len() as f64, matrix));
-        let whitener = penalty.whitener(&gram, 1.0);
-        let whole = loss.fit(fitting, Rows::All, &penalty, &mean, &whitener, effort(FINAL_EVALUATIONS)).point;
-        Some((whole, folds, penalty.centre))
-    });
-    let Some((whole, folds, centre)) = fitted else { return Vec::new() };
+    let path = Path::new(fitting, loss(0), stacks.whole.shared_width());
+    let Some((strength, folds)) = path.validate(&fold_losses) else { return Vec::new() };
+    let mut mean = loss(0).zero();
+    folds.iter().for_each(|matrix| axpy(&mut mean, 1.0 / folds.len() as f64, matrix));
+    let penalty = path.penalty(strength);
+    let whitener = penalty.whitener(&path.gram, 1.0);
+    let whole = loss(0).fit(fitting, Rows::All, &penalty, &mean, &whitener, path.effort).point;
+    drop(features);
+    drop(offsets);
     for (stack, matrix) in stacks.each_mut().zip([whole].into_iter().chain(folds)) {
         stack.correction = matrix;
     }
-    centre
+    penalty.centre
 }
 
-/// The penalty with the most evidence against no correction, with that evidence in nats, if it is enough.
-fn likeliest_penalty(loss: RidgeLoss<'_, f32>, gram: &[f64], shared_width: usize) -> Option<(Penalty, f64)> {
-    let shape = loss.design.shape;
-    let width = loss.features.width;
-    let gradient = loss.slope(Rows::All, &loss.zero()).gradient;
-    let judge = |strength: f64| {
-        // All the classifiers' own features together get as much room as the pool's.
-        let mut each = vec![strength * shape.classifiers() as f64; width];
-        each[..shared_width].fill(strength);
+/// What the fits at every strength share.
+struct Path<'a> {
+    fitting: Fitting<'a>,
+    gram: Vec<f64>,
+    /// The penalty at strength one.
+    unit: Penalty,
+    effort: Effort,
+}
+
+impl<'a> Path<'a> {
+    fn new(fitting: Fitting<'a>, loss: RidgeLoss<'_, f32>, shared_width: usize) -> Self {
+        let design = loss.design;
+        let width = loss.features.width;
+        let gram = loss.gram(&loss.zero());
+        // The classifiers' own features are many and alike, so each is held more firmly than the pool's.
+        let mut each = vec![design.shape.classifiers() as f64; width];
+        each[..shared_width].fill(1.0);
         each[0] = 0.0;
         let centre = gram[..width].iter().map(|sum| sum / gram[0]).collect();
-        let penalty = Penalty { each, centre, constant: CONSTANT_SHARE * strength };
-        let posterior = penalty.whitener(gram, 1.0);
-        let mut step = gradient.clone();
-        posterior.whiten(&mut step);
-        // The prior's precision is triangular in centred variables, so its determinant is a product.
-        let prior_log_determinant = penalty.constant.ln() + penalty.each[1..].iter().map(|each| each.ln()).sum::<f64>();
-        let occam = (shape.classes() - 1) as f64 * (posterior.log_determinant()? - prior_log_determinant);
-        Some((penalty, 0.5 * (dot(&step, &step) - occam)))
-    };
-    let judged = parallel::map(STRENGTHS.into(), STRENGTHS.len() * width.pow(3) / 8, judge);
-    judged.into_iter().flatten().filter(|(_, evidence)| *evidence > MARGIN).max_by(|a, b| a.1.total_cmp(&b.1))
+        let effort = Effort { evaluations: EVALUATIONS, gain: ENOUGH + ENOUGH_A_SAMPLE * design.total(Rows::All) };
+        Self { fitting, gram, unit: Penalty { each, centre, constant: CONSTANT_SHARE }, effort }
+    }
+
+    fn penalty(&self, strength: f64) -> Penalty {
+        let each = self.unit.each.iter().map(|each| strength * each).collect();
+        Penalty { each, centre: self.unit.centre.clone(), constant: strength * self.unit.constant }
+    }
+
+    /// The best strength with each fold's matrix, unless no correction is better.
+    fn validate(&self, losses: &[RidgeLoss<'_, f32>]) -> Option<(f64, Vec<Vec<f64>>)> {
+        let design = losses[0].design;
+        let share = design.total(Rows::Train(design.splits - 1)) / design.total(Rows::All);
+        let work = EVALUATIONS * losses[0].features.work * design.count(Rows::All);
+        let mut folds = vec![losses[0].zero(); losses.len()];
+        // An infinite penalty leaves the matrices at zero.
+        let (strength, best) = walk_path(self.fitting, f64::INFINITY, &STRENGTHS, |strength| {
+            if strength.is_finite() {
+                let penalty = self.penalty(strength);
+                let whitener = penalty.whitener(&self.gram, share);
+                folds = parallel::map(folds.iter().enumerate().collect(), work, |(fold, start)| {
+                    losses[fold].fit(self.fitting, Rows::Train(fold), &penalty, start, &whitener, self.effort).point
+                });
+            }
+            let held_out = losses.iter().zip(&folds).enumerate().map(|(fold, (loss, matrix))| loss.value(Rows::Test(fold), matrix));
+            (held_out.sum(), folds.clone())
+        });
+        strength.is_finite().then_some((strength, best))
+    }
 }

@@ -24,8 +24,8 @@ const SETTLED: f64 = 0.1;
 const MAX_STEPS: usize = 8;
 /// The gap to which a pool is solved, in nats over all its rows.
 const POOL_GAP: f64 = 0.05;
-/// The prior on the mix is centred on equal shares. It is about as firm as two samples for each.
-const FIRMNESS: Firmness = Firmness { apart: 16.0, total: 30.0 };
+/// The prior on the mix is centred on equal shares. It is about as firm as one sample for each.
+const FIRMNESS: Firmness = Firmness { apart: 8.0, total: 30.0 };
 /// The stack's biases have been fitted already.
 const BIAS_PRECISION: f64 = 100.0;
 const EFFORT: Effort = Effort { evaluations: 20, gain: 0.02 };

@@ -61,8 +61,7 @@ fn fit_planned(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure, 
     lap("design", t);
     let (mut stacks, mut sensitivity) = pool::fit(fitting.stage(0.0..0.35), plan, &mut design, &features, structure);
     lap("pool", t);
-    fitting.announce("correcting the pool", 0.35);
-    sensitivity.centre = correction::fit(fitting, plan, &design, data, &features, &mut stacks);
+    sensitivity.centre = correction::fit(fitting.stage(0.35..0.6), plan, &design, data, &features, &mut stacks);
     lap("correction", t);
     drop(features);
     if plan.is_scarce && !fitting.must_end() {

@@ -7,17 +7,16 @@ use crate::rule::Stack;
 use crate::rule::stack::pool_logits;
 use crate::softmax::lbfgs::{Effort, Whitener};
 use crate::softmax::pool::{PoolFit, PoolLoss, Prior};
-use crate::softmax::{Design, Features, Rows, walk_path};
+use crate::softmax::{Design, Features, MARGIN, Rows};
 use crate::split::Structure;
 use mlr_kernels::{add, axpy, dot, parallel};
 use std::collections::BTreeMap;
 
 /// The strengths of the prior. With plentiful rows the middle one is taken untried.
-const STRONGEST: f64 = 10.0;
-const WEAKER: [f64; 2] = [1.0, 0.1];
+const STRENGTHS: [f64; 3] = [10.0, 1.0, 0.1];
 /// A fit is close enough when it could gain less than this many nats, plus this many for each sample.
-const ENOUGH: f64 = 0.05;
-const ENOUGH_A_SAMPLE: f64 = 2e-6;
+const ENOUGH: f64 = 0.1;
+const ENOUGH_A_SAMPLE: f64 = 1e-5;
 /// Newton's method needs far fewer evaluations, unless a sample's Hessian is unlike the whole's.
 const MAX_EVALUATIONS: usize = 40;
 
@@ -40,24 +39,18 @@ pub fn fit(
     fitting.announce("pooling", 0.0);
     let shape = design.shape;
     let prior = |strength| Prior::of_exponents(shape, plan.transforms, strength);
-    let mut start = prior(STRONGEST).centre;
+    let mut start = prior(STRENGTHS[0]).centre;
     if let Some(groups) = &structure.groups {
         let loss = PoolLoss { design, features };
-        start = loss.fit(fitting, Rows::Tested, &prior(STRONGEST), &start, effort(design)).minimum.point;
+        start = loss.fit(fitting, Rows::Tested, &prior(STRENGTHS[0]), &start, effort(design)).minimum.point;
         design.evidence = design_effect(loss, &start, groups).recip();
     }
 
     let loss = PoolLoss { design, features };
     let pools = if plan.is_scarce {
-        let (_, pools) = walk_path(fitting, STRONGEST, &WEAKER, |strength| {
-            let pools = fit_at(fitting, plan, loss, &prior(strength), &start);
-            start.clone_from(&pools.whole);
-            let held_out = pools.folds.iter().enumerate().map(|(fold, x)| loss.value(Rows::Test(fold), x));
-            (held_out.sum(), pools)
-        });
-        pools
+        validate(fitting, loss, prior, &start)
     } else {
-        fit_at(fitting, plan, loss, &prior(WEAKER[0]), &start)
+        fit_plentiful(fitting, loss, &prior(STRENGTHS[1]), &start)
     };
     let stack = |pool| Stack {
         classifiers: (0..shape.classifiers()).collect(),
@@ -75,31 +68,65 @@ fn effort(design: &Design<f32>) -> Effort {
     Effort { evaluations: MAX_EVALUATIONS, gain: ENOUGH + ENOUGH_A_SAMPLE * samples }
 }
 
-fn fit_at(fitting: Fitting<'_>, plan: &Plan, loss: PoolLoss<'_, f32>, prior: &Prior, start: &[f64]) -> Pools {
+/// Weakens the prior for as long as the held-out loss falls by the margin.
+fn validate(fitting: Fitting<'_>, loss: PoolLoss<'_, f32>, prior: impl Fn(f64) -> Prior, start: &[f64]) -> Pools {
     let design = loss.design;
     let effort = effort(design);
-    let total = design.total(Rows::All);
-    let sample = if plan.is_scarce { Rows::All } else { Rows::Tested };
-    let PoolFit { minimum, curvature } = loss.fit(fitting, sample, prior, start, effort);
-    let hessian_for = |samples: f64| prior.hessian(&curvature, samples / design.total(sample));
-    let hessian = hessian_for(total);
-    let whole = match plan.is_scarce {
-        true => minimum.point,
-        false => loss.refine(fitting, Rows::All, prior, &minimum.point, &Whitener::of(&hessian), effort).point,
+    let cross_fit = |prior: &Prior, whole: PoolFit| {
+        let share = design.total(Rows::Train(design.splits - 1)) / design.total(Rows::All);
+        let whitener = Whitener::of(&prior.hessian(&whole.curvature, share));
+        let work = loss.features.work * design.count(Rows::All) * design.splits;
+        let folds = parallel::map((0..design.splits).collect(), work, |fold| {
+            let start = step_without(loss, fold, &whole.minimum.point, &whitener);
+            let x = loss.refine(fitting, Rows::Train(fold), prior, &start, &whitener, effort).point;
+            (loss.value(Rows::Test(fold), &x), x)
+        });
+        let (losses, folds): (Vec<f64>, _) = folds.into_iter().unzip();
+        let hessian = prior.hessian(&whole.curvature, 1.0);
+        (losses.iter().sum::<f64>(), Pools { whole: whole.minimum.point, folds, hessian })
     };
 
-    let whitener = Whitener::of(&hessian_for(design.total(Rows::Train(design.splits - 1))));
-    let work = loss.features.work * design.count(Rows::All) * design.splits;
-    let folds = parallel::map((0..design.splits).collect(), work, |fold| {
-        // At the whole's optimum, the other rows' gradient is minus that of the test rows.
-        let mut x = loss.slope(Rows::Test(fold), &whole).gradient;
-        whitener.whiten(&mut x);
-        whitener.unwhiten(&mut x);
-        add(&mut x, &whole);
-        // With plentiful rows the fold is so like the whole that this one Newton step is enough.
-        if plan.is_scarce { loss.refine(fitting, Rows::Train(fold), prior, &x, &whitener, effort).point } else { x }
-    });
-    Pools { whole, folds, hessian }
+    let strongest = prior(STRENGTHS[0]);
+    let mut last = loss.fit(fitting, Rows::All, &strongest, start, effort);
+    let (mut least, mut best) = cross_fit(&strongest, last.clone());
+    for weaker in STRENGTHS[1..].iter().map(|&strength| prior(strength)) {
+        let whole = loss.resume(fitting, Rows::All, &weaker, last, effort);
+        // Held-out rows gain less than the training rows do.
+        let training_gain = loss.value(Rows::All, &best.whole) - loss.value(Rows::All, &whole.minimum.point);
+        if training_gain < MARGIN || fitting.must_end() {
+            break;
+        }
+        last = whole.clone();
+        let (held_out, pools) = cross_fit(&weaker, whole);
+        if held_out > least - MARGIN || fitting.must_end() {
+            break;
+        }
+        least = held_out;
+        best = pools;
+    }
+    best
+}
+
+/// Starts from the held-out sample's optimum, and keeps that sample's Hessian for the steps on all rows.
+fn fit_plentiful(fitting: Fitting<'_>, loss: PoolLoss<'_, f32>, prior: &Prior, start: &[f64]) -> Pools {
+    let design = loss.design;
+    let effort = effort(design);
+    let sample = loss.fit(fitting, Rows::Tested, prior, start, effort);
+    let hessian = prior.hessian(&sample.curvature, design.total(Rows::All) / design.total(Rows::Tested));
+    let whitener = Whitener::of(&hessian);
+    let whole = loss.refine(fitting, Rows::All, prior, &sample.minimum.point, &whitener, effort).point;
+    // The fold is so like the whole that one step is enough.
+    Pools { folds: vec![step_without(loss, 0, &whole, &whitener)], whole, hessian }
+}
+
+/// A Newton step from the optimum of all rows toward that without a fold's test rows.
+fn step_without(loss: PoolLoss<'_, f32>, fold: usize, optimum: &[f64], whitener: &Whitener) -> Vec<f64> {
+    // There the other rows' gradient is minus that of the test rows.
+    let mut x = loss.slope(Rows::Test(fold), optimum).gradient;
+    whitener.whiten(&mut x);
+    whitener.unwhiten(&mut x);
+    add(&mut x, optimum);
+    x
 }
 
 /// Kish's design effect: the variance of the groups' sums of residuals, over what independent rows would give.
@@ -120,5 +147,5 @@ fn design_effect(loss: PoolLoss<'_, f32>, x: &[f64], groups: &[u32]) -> f64 {
             axpy(sums.entry(groups[sample]).or_insert_with(|| vec![0.0; classes]), 1.0, &residuals);
         }
     }
-    (sums.values().map(|sum| dot(sum, sum)).sum::<f64>() / squares).max(1.0).powf(super::knob("DEFF", 1.0))
+    (sums.values().map(|sum| dot(sum, sum)).sum::<f64>() / squares).max(1.0)
 }

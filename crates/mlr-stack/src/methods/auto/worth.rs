@@ -12,6 +12,16 @@ use mlr_kernels::{add, parallel};
 /// The most rows × PQ × P that are judged. It binds only with hundreds of classifiers.
 const MAX_WORK: usize = 1 << 28;
 
+/// The classifiers that are dropped may together cost this share of the loss.
+const IDLE_SHARE: f64 = 5e-4;
+/// Pure noise gains more nats than this about once in fifty times, with three exponents.
+const CHANCE_COST: f64 = 5.0;
+/// A classifier is informative if it goes with the targets by this many standard errors.
+const STANDARD_ERRORS: f64 = 3.0;
+
+/// A smaller variance of an output is single precision's rounding.
+const LEAST_VARIANCE: f64 = 1e-9;
+
 /// Scores stacks on rows that they have not seen.
 pub struct Judge<'a> {
     fitting: Fitting<'a>,
@@ -89,6 +99,42 @@ impl<'a> Judge<'a> {
         losses
     }
 
+    /// Whether each classifier on its own gives the true class more than its outputs' means would.
+    fn informative(&self) -> Vec<bool> {
+        let shape = self.data.shape();
+        let classes = shape.classes();
+        let mut sums = vec![0.0; shape.columns()];
+        let mut squares = vec![0.0; shape.columns()];
+        let mut matched = vec![0.0; shape.classifiers()];
+        let mut class_weights = vec![0.0; classes];
+        for tile in &self.tiles {
+            let probabilities = all_probabilities::<f32>(self.data.predictions(), &tile.samples);
+            for (classifier, matched) in matched.iter_mut().enumerate() {
+                *matched += tile.matched(probabilities.block(classifier, classes));
+            }
+            let mut weighted = probabilities.clone();
+            weighted.scale_rows(&tile.weights);
+            weighted.add_column_sums(&mut sums);
+            weighted.multiply(probabilities.values());
+            weighted.add_column_sums(&mut squares);
+            let mut negated_targets = Matrix::zeros(tile.samples.len(), classes);
+            tile.residuals(&mut negated_targets);
+            negated_targets.add_column_sums(&mut class_weights);
+        }
+        let is_informative = |classifier: usize| {
+            let mut covariance = matched[classifier];
+            let mut variance = 0.0;
+            for (column, negated_weight) in shape.columns_of(classifier).zip(&class_weights) {
+                let share = -negated_weight / self.weight;
+                covariance -= share * sums[column];
+                // This is exact for two classes, and too large for more.
+                variance += 2.0 * share * (1.0 - share) * (squares[column] - sums[column].powi(2) / self.weight);
+            }
+            covariance.abs() > STANDARD_ERRORS * variance.max(LEAST_VARIANCE * self.weight).sqrt()
+        };
+        (0..shape.classifiers()).map(is_informative).collect()
+    }
+
     /// The rise in the loss without each classifier.
     fn worth(&self, stacks: &Stacks, sensitivity: &Sensitivity, blend: Option<&Mixture>) -> Vec<f64> {
         let count = self.data.shape().classifiers();
@@ -122,13 +168,18 @@ impl<'a> Judge<'a> {
     /// Wald's cost follows what the others take over, and the held-out worth adds what only the later stages use.
     pub fn eliminate(&self, stacks: &Stacks, sensitivity: &Sensitivity) -> Elimination {
         let worth = self.worth(stacks, sensitivity, None);
+        let is_informative = self.informative();
         let mut stacks = stacks.clone();
         let mut sensitivity = sensitivity.clone();
         let mut order = Vec::new();
         let mut costs = Vec::new();
         let mut variants = Vec::new();
         let cheapest = |stacks: &Stacks, sensitivity: &Sensitivity| {
-            let cost = |at: usize| (at, sensitivity.cost(&stacks.whole, at).max(self.samples * worth[at]));
+            let cost = |at: usize| {
+                let cost = sensitivity.cost(&stacks.whole, at).max(self.samples * worth[at]);
+                let is_noise = !is_informative[at] && cost < CHANCE_COST;
+                (at, if is_noise { 0.0 } else { cost })
+            };
             sensitivity.kept().into_iter().map(cost).min_by(|a, b| a.1.total_cmp(&b.1))
         };
         while let Some((classifier, cost)) = cheapest(&stacks, &sensitivity) {
@@ -138,10 +189,14 @@ impl<'a> Judge<'a> {
             sensitivity.remove(&mut stacks, classifier);
         }
         let losses = self.losses(&variants, None);
-        let (significant, rise) = (super::knob("SIG", 3.0), super::knob("RISE", 1.0));
-        let insignificant = costs[..costs.len() - 1].iter().take_while(|&&cost| cost < significant).count();
-        let is_no_worse = |&gone: &usize| self.samples * (losses[gone] - losses[0]) <= rise;
-        let idle = (1..=insignificant).take_while(is_no_worse).filter(|_| !self.fitting.must_end()).count();
+        let allowance = IDLE_SHARE * losses[0] * self.samples;
+        let mut spent = 0.0;
+        let is_idle = |&(at, cost): &(usize, &f64)| {
+            spent += cost;
+            let held_out_rise = self.samples * (losses[at + 1] - losses[0]);
+            spent <= allowance && held_out_rise <= allowance + CHANCE_COST && !self.fitting.must_end()
+        };
+        let idle = costs[..costs.len() - 1].iter().enumerate().take_while(is_idle).count();
         Elimination { order, losses, idle, worth }
     }
 }
