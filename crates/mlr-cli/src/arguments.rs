@@ -4,9 +4,9 @@ use anyhow::Result;
 use clap::Args;
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use mlr::input::{Decimal, Delimiter, UnknownKeyword, ValueKind};
-use mlr::stack::{Method, Recipe, Shrinkage, Structure};
-use mlr::{Loss, Settings, Solver};
-use mlr_io::{Missing, ReadOptions, Training, TrainingFiles};
+use mlr::stack::{Aim, Measure, Method, Recipe, Shrinkage, Structure};
+use mlr::{Dataset, Loss, Settings, Solver};
+use mlr_io::{CostTable, Missing, ModelClasses, ReadOptions, Training, TrainingFiles};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -24,7 +24,7 @@ pub struct ReadFlags {
     /// What the classifiers put out. A model remembers it [default: probabilities]
     #[arg(long, value_parser = one_of::<ValueKind>(ValueKind::NAMES))]
     values: Option<ValueKind>,
-    /// With two classes, the one whose probability a lone column holds
+    /// With two classes, the one that a lone column and a metric are about
     #[arg(long, value_name = "CLASS", allow_hyphen_values = true)]
     positive: Option<String>,
     /// The classes, in the order of the columns if those have no names
@@ -171,7 +171,7 @@ pub struct Tuning {
     /// Stop mlr or pool at the iterate that does best in cross-validation
     #[arg(long)]
     early_stopping: bool,
-    /// Let mlr or pool use at most this many classifiers
+    /// Let mlr, pool or auto use at most this many classifiers
     #[arg(long, value_name = "N")]
     max_classifiers: Option<usize>,
     /// The ridge penalty of logistic or mlp, scikit-learn's 1/C [default: validated]
@@ -203,5 +203,30 @@ impl Tuning {
             seed: self.seed,
             ..Recipe::new(method, solver)
         }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "What the predictions are judged by (give at most one)")]
+pub struct Aiming {
+    /// The metric. `fit` stores the decision rule that is best for it, and `compare` ranks by it
+    #[arg(long, default_value_t, value_parser = one_of::<Measure>(Measure::NAMES))]
+    metric: Measure,
+    /// A table of costs: a row for each true class, and a column for each predicted one
+    #[arg(long, value_name = "FILE")]
+    pub costs: Option<PathBuf>,
+    /// With two classes, aim at the most recall with at least this precision
+    #[arg(long, value_name = "X")]
+    min_precision: Option<f64>,
+    /// With two classes, aim at the most precision with at least this recall
+    #[arg(long, value_name = "X")]
+    min_recall: Option<f64>,
+}
+
+impl Aiming {
+    pub fn aim(&self, training: &Training<'_>, data: &Dataset<'_>) -> Result<Aim> {
+        let classes = ModelClasses::new(data.predictions().layout(), training.conventions());
+        let costs = self.costs.as_deref().map(|path| classes.costs(&CostTable::read(path)?)).transpose()?;
+        Ok(Aim::from_settings(self.metric, costs, self.min_precision, self.min_recall)?)
     }
 }

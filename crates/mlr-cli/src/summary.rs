@@ -16,7 +16,13 @@ pub fn describe(overview: &Overview) -> String {
     let smoothing = overview.smoothing.map(|smoothing| format!("Smoothing: {smoothing:.2e}"));
     let temperature = overview.temperature.map(|temperature| format!("Temperature: {temperature:.3}"));
     let facts: Vec<String> = [smoothing, temperature, certificate(overview)].into_iter().flatten().collect();
-    let parts = [weights(overview), corrections(&overview.corrections), Some(facts.join("\n"))];
+    let decision = overview.decision.as_deref().map(|decision| printable(decision).into_owned());
+    let parts = [
+        worth(overview).or_else(|| weights(overview)),
+        corrections(&overview.corrections),
+        Some(facts.join("\n")),
+        decision,
+    ];
     parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
@@ -41,6 +47,25 @@ pub fn listed(names: &[String], most: usize) -> String {
     let (shown, rest) = names.split_at(most.min(names.len()));
     let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
     format!("{}{more}", printable(&shown.join(", ")))
+}
+
+/// What each of the user's classifiers adds to `auto`, whose own weights are on a derived member.
+fn worth(overview: &Overview) -> Option<String> {
+    let classifiers = overview.worth.clone()?.into_iter();
+    let (mut needed, idle): (Vec<_>, Vec<_>) =
+        classifiers.partition(|(name, _)| overview.needed.contains(name));
+    needed.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let rest = needed.split_off(MAX_WEIGHTS.min(needed.len()));
+    let rows = needed.into_iter().map(|(name, worth)| vec![name, format!("{worth:+.4}")]);
+    let mut text = table(&["classifier", "held-out log-loss without it"], 1, rows);
+    if !rest.is_empty() {
+        text += &format!("\n  and {} that are worth less", rest.len());
+    }
+    if !idle.is_empty() {
+        let names: Vec<String> = idle.into_iter().map(|(name, _)| name).collect();
+        text += &format!("\n  Not needed: {}", listed(&names, MAX_WEIGHTS));
+    }
+    Some(text)
 }
 
 fn weights(overview: &Overview) -> Option<String> {

@@ -268,7 +268,7 @@ fn order_of(own: &[String], classes: &ClassFinder) -> Result<Vec<usize>, String>
 }
 
 /// The class that a lone column's header names, at its start or its end.
-fn shown_by(header: &str, classes: &[String]) -> Option<usize> {
+pub fn shown_by(header: &str, classes: &[String]) -> Option<usize> {
     let header = header.strip_suffix(".0").unwrap_or(header);
     let header_words = words(header);
     if header_words.last().is_some_and(|word| word == "false") {

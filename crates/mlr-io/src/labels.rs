@@ -5,30 +5,12 @@ use crate::inert::guarded;
 use crate::table::Table;
 use crate::{Custom, Error, Place, ReadOptions, Result};
 use mlr_core::{LabelType, Labels, NameIndex, Names};
+pub use mlr_core::{numeric_value, sorted_order};
 use std::collections::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 /// Whole numbers below this are coded through a table, with no look at their text.
 const SMALL_NUMBERS: usize = 1 << 16;
-
-/// A label's value if it is a number or a truth value.
-pub fn numeric_value(text: &str) -> Option<f64> {
-    match text.trim().to_lowercase().as_str() {
-        "false" => Some(0.0),
-        "true" => Some(1.0),
-        other => other.parse().ok().filter(|value: &f64| value.is_finite()),
-    }
-}
-
-/// The positions of the names in increasing order: of value if all are numbers, and else of text.
-pub fn sorted_order(names: &[String]) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..names.len()).collect();
-    match names.iter().map(|name| numeric_value(name)).collect::<Option<Vec<f64>>>() {
-        Some(values) => order.sort_by(|&a, &b| values[a].total_cmp(&values[b])),
-        None => order.sort_by_key(|&position| &names[position]),
-    }
-    order
-}
 
 /// Whether names are only the numbers that a data frame gives to unnamed columns.
 pub fn is_numbering(names: &[String]) -> bool {

@@ -13,6 +13,7 @@
 
 mod account;
 mod buffer;
+mod by_class;
 mod classes;
 mod error;
 mod evidence;
@@ -33,6 +34,7 @@ mod table;
 mod training;
 
 pub use account::{Account, SourceAccount};
+pub use by_class::{CostTable, ModelClasses, parse_balance};
 pub use error::{Error, Place, Result};
 pub use format::read_array;
 pub use inert::printable;
@@ -41,5 +43,5 @@ pub use memory::{Floats, Frame, FrameColumn, FrameContents, SideData};
 pub use mlr_core::write_atomically;
 pub use model::{ModelNeeds, NewInput};
 pub use options::{Custom, Missing, ReadOptions, split_list};
-pub use output::{OutputFormat, PredictionWriter, check_output};
+pub use output::{OutputFormat, OutputTable, Predict, Wants, check_output};
 pub use training::{Training, TrainingData, TrainingFiles};

@@ -64,7 +64,7 @@ enum Targets {
 
 /// Aligned training data.
 pub struct Training<'a> {
-    input: Input<'a>,
+    pub(crate) input: Input<'a>,
     targets: Targets,
     target_source: usize,
     weights: Option<Vec<f64>>,
@@ -305,11 +305,18 @@ impl Input<'_> {
             delimiter: options.delimiter,
             decimal: options.decimal,
             ids: first.table().map_or(Vec::new(), |table| ids::names_of(table, &first.ids)),
+            has_given_classes: options.classes.is_some(),
             is_wide: member::is_only_input(&self.sources) && !is_stack && self.members.len() > 1,
             is_unlike_probabilities: self.values == ValueKind::Logits && self.members.iter().all(is_unlike),
         };
         let classifiers = self.members.iter().map(describe).collect();
-        Conventions { values: self.values, labels: None, positive: classes.positive, reading, classifiers }
+        Conventions {
+            values: self.values,
+            positive: classes.positive,
+            reading,
+            classifiers,
+            ..Conventions::default()
+        }
     }
 
     fn match_labels(

@@ -4,18 +4,26 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 /// The command's flags that messages name, as Python spells them. A longer one comes before its prefix.
-const SPELLINGS: [(&str, &str); 10] = [
+const SPELLINGS: [(&str, &str); 12] = [
     ("--missing drop", "missing=\"drop\""),
     ("--missing mean", "missing=\"mean\""),
     ("--trust-input", "trust_input=True"),
     ("--positive ", "positive="),
     ("--positive", "positive="),
+    ("--method auto", "AutoCombiner"),
+    ("--wants", "wants="),
     ("--values", "values="),
     ("--classes", "classes="),
     ("--columns", "columns="),
     ("--ignore", "ignore="),
     ("after its file, or by --names", "by its key"),
 ];
+
+pub fn in_python_terms(message: &impl ToString) -> String {
+    SPELLINGS
+        .into_iter()
+        .fold(message.to_string(), |message, (flag, parameter)| message.replace(flag, parameter))
+}
 
 /// Any Rust error, on its way to becoming an exception with the same message.
 pub struct Failure(Box<dyn std::error::Error + Send + Sync>);
@@ -35,7 +43,6 @@ impl From<Failure> for PyErr {
         if let Some(mlr::Error::Io { error: cause, .. }) = error.downcast_ref() {
             return std::io::Error::new(cause.kind(), error.to_string()).into();
         }
-        let respell = |message: String, (flag, parameter)| message.replace(flag, parameter);
-        PyValueError::new_err(SPELLINGS.into_iter().fold(error.to_string(), respell))
+        PyValueError::new_err(in_python_terms(&error))
     }
 }

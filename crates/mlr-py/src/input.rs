@@ -3,7 +3,7 @@
 use crate::Outcome;
 use crate::options::Options;
 use mlr::stack::workflow::Job;
-use mlr::stack::{Model, Structure};
+use mlr::stack::{Model, Recipe, Structure};
 use mlr_io::{
     Coded, Floats, Frame, FrameColumn, FrameContents, ModelNeeds, NewInput, ReadOptions, SideData, Training,
     TrainingData,
@@ -141,16 +141,18 @@ impl Rows<'_> {
         (values, columns)
     }
 
-    /// Reads and checks the rows, and gives them to `work`.
+    /// Reads and checks the rows, and gives them to `work` with the recipe, whose aim is now known.
     pub fn with_job<T>(
         self,
         options: &Options,
-        work: impl FnOnce(Job<'_>, &Training<'_>) -> Outcome<T>,
+        recipe: &Recipe<'_>,
+        work: impl FnOnce(&Recipe<'_>, Job<'_>, &Training<'_>) -> Outcome<T>,
     ) -> Outcome<T> {
         let mut training = Training::from_memory(&self.frames, self.data, &options.reading.parse()?)?;
         let structure = Structure { groups: training.groups.take(), ordered: options.time_order };
         let data = training.dataset()?;
-        work(Job { data: &data, structure: &structure, conventions: training.conventions() }, &training)
+        let job = Job { data: &data, structure: &structure, conventions: training.conventions() };
+        work(&Recipe { aim: &options.aim(job)?, ..*recipe }, job, &training)
     }
 }
 

@@ -14,6 +14,7 @@ use mlr::stack::{Method, Recipe, Split};
 use mlr_io::Training;
 use mlr_report::Report;
 use model::PyModel;
+use numpy::PyArray2;
 use options::Options;
 use pyo3::prelude::*;
 use running::{Controls, briefly, interruptibly};
@@ -44,7 +45,7 @@ impl FitResult {
         let unconverged = trained.notices.iter().filter(|notice| notice.is_unconverged());
         Self {
             ending: trained.ending.map(mlr::Status::name),
-            notices: trained.notices.iter().map(ToString::to_string).collect(),
+            notices: trained.notices.iter().map(failure::in_python_terms).collect(),
             unconverged: unconverged.map(ToString::to_string).collect(),
             read: training.account().to_string(),
             skipped: training.account().inputs.iter().flat_map(|input| input.skipped.clone()).collect(),
@@ -60,9 +61,12 @@ fn fit(py: Python<'_>, rows: PyRows<'_>, options: Options) -> Outcome<FitResult>
     let recipe = options.recipe(&*solver, Controls::default())?;
     let (values, columns) = rows.size();
     let is_small = values <= QUICK_VALUES && columns <= QUICK_COLUMNS;
-    let is_quick = is_small && recipe.is_one_problem() && solver.name() == mlr::DEFAULT_BACKEND;
+    let is_quick =
+        is_small && options.is_aimless() && recipe.is_one_problem() && solver.name() == mlr::DEFAULT_BACKEND;
     let work = |recipe: &Recipe<'_>| {
-        rows.with_job(&options, |job, training| Ok(FitResult::new(workflow::fit(recipe, job)?, training)))
+        rows.with_job(&options, recipe, |recipe, job, training| {
+            Ok(FitResult::new(workflow::fit(recipe, job)?, training))
+        })
     };
     if is_quick { briefly(py, options.n_jobs, || work(&recipe)) } else { interruptibly(py, &options, work) }
 }
@@ -74,15 +78,15 @@ enum FoldChoice {
     Splits(Vec<(Vec<usize>, Vec<usize>)>),
 }
 
-/// The comparison as JSON, and its report. Folds among the rows come before `folds`.
+/// The comparison as JSON, its report, and the best method's held-out probabilities. Folds among the rows come before `folds`.
 #[pyfunction]
-fn compare(
-    py: Python<'_>,
+fn compare<'py>(
+    py: Python<'py>,
     rows: PyRows<'_>,
     options: Options,
     methods: Option<Vec<String>>,
     folds: FoldChoice,
-) -> Outcome<(String, String)> {
+) -> Outcome<(String, String, Bound<'py, PyArray2<f64>>)> {
     let rows = rows.view()?;
     let parse =
         |names: Vec<String>| names.iter().map(|name| name.parse()).collect::<Result<Vec<Method>, _>>();
@@ -95,16 +99,26 @@ fn compare(
             Folds::Splits(&splits)
         }
     };
-    interruptibly(py, &options, |recipe| {
-        rows.with_job(&options, |job, training| {
+    let (text, page, held_out, classes) = interruptibly(py, &options, |recipe| {
+        rows.with_job(&options, recipe, |recipe, job, training| {
             let folds = training.folds.as_deref().map_or(folds, Folds::Given);
             let comparison = workflow::compare(recipe, job, methods.as_deref(), folds)?;
-            let explanation = workflow::explain(recipe, job)?;
+            let explanation = workflow::explain(recipe, job, &comparison)?;
             let mut fields = json!(comparison);
             fields["read"] = training.account().to_string().into();
-            Ok((fields.to_string(), Report::of_comparison(&comparison, &explanation).to_html()?))
+            fields["labels"] = json!(explanation.model.overview().labels);
+            fields["samples"] = json!(job.data.samples());
+            fields["tested"] = json!(comparison.winner.predicted.outputs.rows);
+            let page = Report::of_comparison(&comparison, &explanation).to_html()?;
+            Ok((
+                fields.to_string(),
+                page,
+                comparison.winner.predicted.outputs.probabilities,
+                job.data.shape().classes(),
+            ))
         })
-    })
+    })?;
+    Ok((text, page, model::as_matrix(py, held_out, classes)?))
 }
 
 /// The cross-check as JSON.
@@ -114,7 +128,7 @@ fn crosscheck(py: Python<'_>, rows: PyRows<'_>, options: Options) -> Outcome<Str
     interruptibly(py, &options, |recipe| {
         let backends = mlr::backends();
         let solvers: Vec<&dyn mlr::Solver> = backends.iter().map(AsRef::as_ref).collect();
-        rows.with_job(&options, |job, _| {
+        rows.with_job(&options, recipe, |recipe, job, _| {
             Ok(json!(workflow::crosscheck(recipe, job.data, &solvers)?).to_string())
         })
     })

@@ -4,8 +4,9 @@ use crate::Outcome;
 use crate::input::{PyFrame, view_frames, with_new_input};
 use crate::options::ReadParameters;
 use crate::running::briefly;
-use mlr::stack::Model;
-use numpy::{IntoPyArray, PyArray2, PyArray3, PyArrayMethods};
+use mlr::stack::{Model, Shift};
+use mlr_io::{ModelClasses, NewInput, OutputTable};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyArrayMethods};
 use pyo3::prelude::*;
 use std::path::PathBuf;
 
@@ -22,25 +23,92 @@ pub fn model_from_json(text: &str) -> Outcome<PyModel> {
     Ok(PyModel(Model::from_json(text)?))
 }
 
+/// New input, and how to take it.
+#[derive(FromPyObject)]
+struct PredictionRequest<'py> {
+    frames: Vec<PyFrame<'py>>,
+    reading: ReadParameters,
+    n_jobs: Option<i64>,
+    /// A new balance of the classes.
+    prior: Option<Vec<(String, f64)>>,
+}
+
+pub fn as_matrix(py: Python<'_>, values: Vec<f64>, columns: usize) -> Outcome<Bound<'_, PyArray2<f64>>> {
+    let rows = values.len() / columns;
+    Ok(values.into_pyarray(py).reshape([rows, columns])?)
+}
+
+impl PyModel {
+    fn serve<T: Send>(
+        &self,
+        py: Python<'_>,
+        request: &PredictionRequest<'_>,
+        work: impl FnOnce(&NewInput<'_>, Option<&Shift>) -> Outcome<T> + Send,
+    ) -> Outcome<T> {
+        let model = &self.0;
+        let frames = view_frames(&request.frames)?;
+        let reading = request.reading.parse()?;
+        let balance = |given: &Vec<_>| ModelClasses::new(model.layout(), model.conventions()).balance(given);
+        let balance = request.prior.as_ref().map(balance).transpose()?;
+        let shift = balance.map(|balance| model.shift_to(&balance)).transpose()?;
+        briefly(py, request.n_jobs, || {
+            with_new_input(&frames, model, &reading, |input| work(input, shift.as_ref()))
+        })
+    }
+}
+
 #[pymethods]
 impl PyModel {
     /// The probabilities, in the model's own order of classes.
     fn predict<'py>(
         &self,
         py: Python<'py>,
-        frames: Vec<PyFrame<'_>>,
-        reading: ReadParameters,
-        n_jobs: Option<i64>,
+        request: PredictionRequest<'_>,
     ) -> Outcome<Bound<'py, PyArray2<f64>>> {
-        let frames = view_frames(&frames)?;
-        let outputs = briefly(py, n_jobs, || {
-            with_new_input(&frames, &self.0, &reading.parse()?, |input| {
-                Ok(self.0.predict(&input.predictions()?)?)
-            })
+        let outputs = self.serve(py, &request, |input, shift| {
+            let mut outputs = self.0.predict(&input.predictions()?)?;
+            shift.iter().for_each(|shift| shift.apply(&mut outputs));
+            Ok(outputs)
         })?;
-        let classes = self.0.layout().shape().classes();
-        let rows = outputs.len() / classes;
-        Ok(outputs.into_pyarray(py).reshape([rows, classes])?)
+        as_matrix(py, outputs, self.0.layout().shape().classes())
+    }
+
+    /// The position of the class that it decides on for each row.
+    fn decide<'py>(
+        &self,
+        py: Python<'py>,
+        request: PredictionRequest<'_>,
+    ) -> Outcome<Bound<'py, PyArray1<usize>>> {
+        let calls = self.serve(py, &request, |input, shift| {
+            Ok(self.0.decide(&mut self.0.predict(&input.predictions()?)?, shift)?)
+        })?;
+        Ok(calls.into_pyarray(py))
+    }
+
+    /// Writes a file like a sample submission. Returns a warning if any text had to be guarded.
+    fn write_like(
+        &self,
+        py: Python<'_>,
+        request: PredictionRequest<'_>,
+        sample: PathBuf,
+        path: PathBuf,
+        wants: Option<&str>,
+    ) -> Outcome<Option<String>> {
+        mlr_io::check_output(&path, [sample.as_path()])?;
+        let wants = wants.map(str::parse).transpose()?;
+        self.serve(py, &request, |input, shift| {
+            let predictions = input.predictions()?;
+            let table = OutputTable::like(&sample, input, wants, self.0.serves_calls())?;
+            let mut warning = None;
+            mlr_io::write_atomically(&path, |file| -> Outcome<()> {
+                warning = table.write(file, &mut |rows, probabilities| -> Outcome<_> {
+                    self.0.predict_into(&table.take(&predictions, rows)?, probabilities)?;
+                    Ok(self.0.decide(probabilities, shift)?)
+                })?;
+                Ok(())
+            })?;
+            Ok(warning)
+        })
     }
 
     fn save(&self, path: PathBuf) -> Outcome<()> {

@@ -2,9 +2,10 @@
 
 use crate::Outcome;
 use crate::running::Controls;
-use mlr::stack::{Recipe, Shrinkage};
+use mlr::stack::workflow::Job;
+use mlr::stack::{Aim, Measure, Recipe, Shrinkage};
 use mlr::{Settings, Solver};
-use mlr_io::{Custom, ReadOptions};
+use mlr_io::{CostTable, Custom, ModelClasses, ReadOptions};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use std::time::Duration;
@@ -63,6 +64,11 @@ pub struct Options {
     max_iter: Option<i64>,
     time_limit: Option<f64>,
     random_state: i64,
+    metric: String,
+    /// The true classes, the predicted ones, and the costs row by row. Without names they are the sorted classes.
+    costs: Option<(Option<Vec<String>>, Option<Vec<String>>, Vec<f64>)>,
+    min_precision: Option<f64>,
+    min_recall: Option<f64>,
 }
 
 fn count(name: &'static str, value: Option<i64>) -> Outcome<Option<usize>> {
@@ -73,6 +79,22 @@ fn count(name: &'static str, value: Option<i64>) -> Outcome<Option<usize>> {
 impl Options {
     pub fn solver(&self) -> Outcome<Box<dyn Solver>> {
         Ok(mlr::backend(&self.solver)?)
+    }
+
+    /// Whether the aim is the default one, which is known before the classes are.
+    pub fn is_aimless(&self) -> bool {
+        let has_more = self.costs.is_some() || self.min_precision.is_some() || self.min_recall.is_some();
+        self.metric == Measure::default().name() && !has_more
+    }
+
+    pub fn aim(&self, job: Job<'_>) -> Outcome<Aim> {
+        let costs = self.costs.clone().map(|(truths, calls, costs)| {
+            let classes = ModelClasses::new(job.data.predictions().layout(), job.conventions);
+            let [truths, calls] =
+                [truths, calls].map(|names| names.unwrap_or_else(|| classes.sorted_labels()));
+            classes.costs(&CostTable { place: "costs".into(), truths, calls, costs })
+        });
+        Ok(Aim::from_settings(self.metric.parse()?, costs.transpose()?, self.min_precision, self.min_recall)?)
     }
 
     fn shrinkage(&self) -> Outcome<Shrinkage> {

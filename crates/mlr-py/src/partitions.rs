@@ -16,7 +16,8 @@ use pyo3::prelude::*;
 
 #[pyfunction]
 pub fn fits_from_statistics(options: Options) -> Outcome<bool> {
-    Ok(options.recipe(&*options.solver()?, Controls::default())?.fits_from_statistics())
+    Ok(options.is_aimless()
+        && options.recipe(&*options.solver()?, Controls::default())?.fits_from_statistics())
 }
 
 #[pyfunction]
@@ -24,8 +25,8 @@ pub fn template(py: Python<'_>, sample: PyRows<'_>, options: Options) -> Outcome
     let sample = sample.view()?;
     briefly(py, options.n_jobs, || {
         let solver = mlr::backend(mlr::DEFAULT_BACKEND)?;
-        let recipe = Recipe::new(Method::Mean, &*solver);
-        sample.with_job(&options, |job, _| Ok(PyModel(workflow::fit(&recipe, job)?.model)))
+        let recipe = &Recipe::new(Method::Mean, &*solver);
+        sample.with_job(&options, recipe, |recipe, job, _| Ok(PyModel(workflow::fit(recipe, job)?.model)))
     })
 }
 
@@ -88,7 +89,7 @@ pub fn fit_statistics(
 ) -> Outcome<FitResult> {
     let sample = sample.view()?;
     interruptibly(py, &options, |recipe| {
-        sample.with_job(&options, |job, training| {
+        sample.with_job(&options, recipe, |recipe, job, training| {
             let trained = workflow::fit_statistics(recipe, Statistics::from_bytes(statistics)?, job)?;
             Ok(FitResult::new(trained, training))
         })

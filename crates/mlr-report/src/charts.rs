@@ -4,14 +4,27 @@ use crate::Error;
 use maud::{Markup, PreEscaped};
 use mlr_stack::{Bin, Interval};
 use plotters::coord::Shift;
+use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
+use std::ops::Range;
 
 const BLUE: RGBColor = RGBColor(31, 99, 168);
+const ORANGE: RGBColor = RGBColor(217, 119, 6);
 const GREY: RGBColor = RGBColor(130, 140, 152);
 const GRID: RGBColor = RGBColor(232, 236, 240);
 const FONT: (&str, u32) = ("sans-serif", 15);
+
+// Sizes, in pixels.
+pub const WIDE: u32 = 820;
+pub const NARROW: u32 = 640;
+const PLOT: (u32, u32) = (440, 360);
 const ROW_HEIGHT: u32 = 22;
+/// The room for the names of a chart's rows, and the letters that fit in it.
+const NAME_WIDTH: i32 = 190;
+const NAME_LETTERS: usize = 26;
+/// The share of an axis that is left empty at an end.
+const PADDING: f64 = 0.04;
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Drawn = Result<(), Box<dyn std::error::Error>>;
@@ -34,12 +47,9 @@ fn shorten(name: &str, most: usize) -> String {
     letters[..most / 2].iter().chain(&['…']).chain(&letters[letters.len() + 1 - most / 2..]).collect()
 }
 
-fn label(area: &Area<'_>, text: &str, at: (i32, i32), size: u32, is_upright: bool) -> Drawn {
-    let font = (FONT.0, size).into_font().transform(if is_upright {
-        FontTransform::Rotate270
-    } else {
-        FontTransform::None
-    });
+/// Text that ends at a point.
+fn label(area: &Area<'_>, text: &str, at: (i32, i32), size: u32, direction: FontTransform) -> Drawn {
+    let font = (FONT.0, size).into_font().transform(direction);
     Ok(area.draw_text(text, &TextStyle::from(font).pos(Pos::new(HPos::Right, VPos::Center)), at)?)
 }
 
@@ -52,51 +62,40 @@ pub struct Row {
     pub is_muted: bool,
 }
 
-/// Bars or intervals about zero. Anything beyond `limit` is cut off at the edge.
+/// Bars or intervals about zero. Anything below `-limit` is cut off at the edge.
 pub fn rows(rows: &[Row], axis: &str, width: u32, limit: f64) -> Result<Markup, Error> {
-    let ends = rows
-        .iter()
-        .flat_map(|row| row.interval.map_or([row.value; 2], |interval| [interval.low, interval.high]));
-    let (low, high) = ends
-        .filter(|end| end.is_finite())
-        .fold((0.0, 0.0), |(low, high), end| (end.min(low), end.min(limit).max(high)));
-    let margin = (0.04 * (high - low)).max(1e-9);
-    let (low, high, count) = (if low < 0.0 { low - margin } else { 0.0 }, high + margin, rows.len() as f64);
+    let ends =
+        |row: &Row| row.interval.map_or([row.value; 3], |interval| [interval.low, row.value, interval.high]);
+    let span = padded(rows.iter().flat_map(ends).map(|end| end.max(-limit)).chain([0.0]));
+    let inside = |x: f64| x.clamp(span.start, span.end);
+    let count = rows.len() as f64;
     svg((width, ROW_HEIGHT * rows.len() as u32 + 55), |area| {
         let mut chart = ChartBuilder::on(area)
             .margin_right(25)
             .margin_top(5)
-            .margin_left(190)
+            .margin_left(NAME_WIDTH)
             .x_label_area_size(50)
-            .build_cartesian_2d(low..high, 0.0..count)?;
-        chart
-            .configure_mesh()
-            .disable_y_mesh()
-            .disable_y_axis()
-            .x_labels(5)
-            .max_light_lines(0)
-            .bold_line_style(GRID)
-            .label_style(FONT)
-            .x_desc(axis)
-            .draw()?;
+            .build_cartesian_2d(span.clone(), 0.0..count)?;
+        let mut mesh = chart.configure_mesh();
+        mesh.disable_y_mesh().disable_y_axis().x_labels(5).max_light_lines(0).bold_line_style(GRID);
+        mesh.label_style(FONT).x_desc(axis).draw()?;
         chart.draw_series(LineSeries::new([(0.0, 0.0), (0.0, count)], BLACK))?;
-        for (index, row) in rows.iter().enumerate() {
-            let (y, colour, inside) =
-                (count - index as f64 - 0.5, if row.is_muted { GREY } else { BLUE }, |x: f64| {
-                    x.clamp(low, high)
-                });
-            label(area, &shorten(&row.name, 26), (182, chart.backend_coord(&(low, y)).1), FONT.1, false)?;
+        for (index, row) in rows.iter().enumerate().filter(|(_, row)| !row.value.is_nan()) {
+            let y = count - index as f64 - 0.5;
+            let colour = if row.is_muted { GREY } else { BLUE };
+            let name_end = (NAME_WIDTH - 8, chart.backend_coord(&(span.start, y)).1);
+            label(area, &shorten(&row.name, NAME_LETTERS), name_end, FONT.1, FontTransform::None)?;
             match row.interval {
                 None => chart.draw_series([Rectangle::new(
                     [(0.0, y - 0.35), (inside(row.value), y + 0.35)],
                     colour.filled(),
                 )])?,
-                Some(_) if row.value > high => {
-                    chart.draw_series([TriangleMarker::new((high, y), 5, colour.filled())])?
+                Some(_) if row.value < span.start => {
+                    chart.draw_series([TriangleMarker::new((span.start, y), 5, colour.filled())])?
                 }
-                Some(interval) => {
+                Some(Interval { low, high, .. }) => {
                     chart.draw_series(LineSeries::new(
-                        [(inside(interval.low), y), (inside(interval.high), y)],
+                        [(inside(low), y), (inside(high), y)],
                         colour.stroke_width(2),
                     ))?;
                     chart.draw_series([Circle::new((row.value, y), 4, colour.filled())])?
@@ -107,49 +106,107 @@ pub fn rows(rows: &[Row], axis: &str, width: u32, limit: f64) -> Result<Markup, 
     })
 }
 
-pub fn reliability(bins: &[Bin]) -> Result<Markup, Error> {
-    svg((440, 360), |area| {
-        let mut chart = ChartBuilder::on(area)
-            .margin(14)
-            .x_label_area_size(42)
-            .y_label_area_size(52)
-            .build_cartesian_2d(0.0..1.0, 0.0..1.0)?;
-        chart
-            .configure_mesh()
-            .x_labels(6)
-            .y_labels(6)
-            .max_light_lines(0)
-            .bold_line_style(GRID)
-            .label_style(FONT)
-            .x_desc("confidence")
-            .y_desc("accuracy")
-            .draw()?;
-        chart.draw_series(LineSeries::new([(0.0, 0.0), (1.0, 1.0)], GREY))?;
-        let dot = |bin: &Bin| {
-            Circle::new(
-                (bin.confidence, bin.accuracy),
-                2.0 + 11.0 * bin.weight.sqrt(),
-                BLUE.mix(0.75).filled(),
-            )
-        };
-        chart.draw_series(bins.iter().map(dot))?;
+/// A range that holds the finite values, and is never empty.
+fn padded(values: impl Iterator<Item = f64>) -> Range<f64> {
+    let widen = |(low, high): (f64, f64), value: f64| (low.min(value), high.max(value));
+    // A model file may hold any numbers, and the width of the range must not overflow.
+    let (low, high) =
+        values.filter(|value| value.abs() < 1e300).fold((f64::INFINITY, f64::NEG_INFINITY), widen);
+    let margin = (PADDING * (high - low)).max(1e-9 * high.abs().max(1.0));
+    if low <= high { low - margin..high + margin } else { 0.0..1.0 }
+}
+
+/// A plot's titles and ranges.
+pub struct Axes<'a> {
+    titles: [&'a str; 2],
+    x: Range<f64>,
+    y: Range<f64>,
+    /// Whether x is a count.
+    is_counted: bool,
+}
+
+impl<'a> Axes<'a> {
+    pub fn unit(x: &'a str, y: &'a str) -> Self {
+        Self { titles: [x, y], x: 0.0..1.0, y: 0.0..1.0, is_counted: false }
+    }
+
+    /// Around a line over counts.
+    pub fn around(line: &Line, x: &'a str, y: &'a str) -> Self {
+        let points = || line.points.iter();
+        Self {
+            titles: [x, y],
+            x: padded(points().map(|point| point.0)),
+            y: padded(points().map(|point| point.1)),
+            is_counted: true,
+        }
+    }
+}
+
+type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+
+fn plot(axes: &Axes<'_>, draw: impl FnOnce(&mut Chart<'_, '_>) -> Drawn) -> Result<Markup, Error> {
+    svg(PLOT, |area| {
+        let mut builder = ChartBuilder::on(area);
+        builder.margin(14).x_label_area_size(42).y_label_area_size(72);
+        let mut chart = builder.build_cartesian_2d(axes.x.clone(), axes.y.clone())?;
+        let whole = |x: &f64| if (x - x.round()).abs() < 1e-6 { format!("{x:.0}") } else { String::new() };
+        let mut mesh = chart.configure_mesh();
+        mesh.x_labels(6).y_labels(6).max_light_lines(0).bold_line_style(GRID).label_style(FONT);
+        if axes.is_counted {
+            mesh.x_label_formatter(&whole);
+        }
+        mesh.x_desc(axes.titles[0]).y_desc(axes.titles[1]).draw()?;
+        draw(&mut chart)
+    })
+}
+
+/// Points to join, and one to mark.
+pub struct Line {
+    pub points: Vec<(f64, f64)>,
+    pub marked: Option<(f64, f64)>,
+}
+
+pub fn line(line: &Line, axes: &Axes<'_>) -> Result<Markup, Error> {
+    plot(axes, |chart| {
+        chart.draw_series(LineSeries::new(line.points.iter().copied(), BLUE.stroke_width(2)))?;
+        chart.draw_series(line.marked.map(|point| Circle::new(point, 6, ORANGE.filled())))?;
         Ok(())
     })
 }
 
-/// A mixing matrix, given by the class, output and share of each cell that is above zero.
+pub fn reliability(bins: &[Bin], axes: &Axes<'_>) -> Result<Markup, Error> {
+    plot(axes, |chart| {
+        let radius = |bin: &Bin| 2.0 + 11.0 * bin.weight.sqrt();
+        chart.draw_series(LineSeries::new([(0.0, 0.0), (1.0, 1.0)], GREY))?;
+        chart
+            .draw_series(bins.iter().map(|bin| {
+                Circle::new((bin.confidence, bin.accuracy), radius(bin), BLUE.mix(0.75).filled())
+            }))?;
+        Ok(())
+    })
+}
+
+/// A matrix of shares, given by the row, column and share of each cell that is above zero.
 pub fn heat_map(classes: &[String], cells: &[(usize, usize, f64)]) -> Result<Markup, Error> {
     let count = classes.len() as i32;
     let longest = classes.iter().map(|name| name.chars().count().min(16)).max().unwrap_or(1) as i32;
     let side =
         if count <= 6 { 44.0 } else { (330.0 / f64::from(count)).max(11.0).min(850.0 / f64::from(count)) };
-    let (margin, size) = (14 + 7 * longest, (side * f64::from(count)) as i32);
+    let margin = 14 + 7 * longest;
+    let size = (side * f64::from(count)) as i32;
     let at = |position: usize, offset: f64| ((position as f64 + offset) * side) as i32;
     svg(((margin + size + 2) as u32, (margin + size + 2) as u32), |area| {
-        let (font, every) = ((side as u32 + 2).clamp(10, FONT.1), (8.0 / side).ceil() as usize);
+        let font = (side as u32 + 2).clamp(10, FONT.1);
+        let every = (8.0 / side).ceil() as usize;
         for (position, name) in classes.iter().enumerate().step_by(every) {
-            label(area, &shorten(name, 16), (margin - 5, at(position, 0.5)), font, false)?;
-            label(area, &shorten(name, 16), (margin + at(position, 0.5), size + 5), font, true)?;
+            label(area, &shorten(name, 16), (margin - 5, at(position, 0.5)), font, FontTransform::None)?;
+            label(
+                area,
+                &shorten(name, 16),
+                (margin + at(position, 0.5), size + 5),
+                font,
+                FontTransform::Rotate270,
+            )?;
         }
         for &(class, output, share) in cells {
             let corner = (margin + at(output, 0.0), at(class, 0.0));
@@ -168,29 +225,5 @@ pub fn heat_map(classes: &[String], cells: &[(usize, usize, f64)]) -> Result<Mar
             }
         }
         Ok(area.draw(&Rectangle::new([(margin, 0), (margin + size, size)], GREY))?)
-    })
-}
-
-pub fn convergence(trace: &[(usize, f64)]) -> Result<Markup, Error> {
-    let points: Vec<(f64, f64)> =
-        trace.iter().map(|&(iteration, gap)| (iteration as f64, gap.clamp(1e-16, 1e8).log10())).collect();
-    let (last, top) =
-        points.iter().fold((1.0, 0.0), |(last, top), point| (point.0.max(last), point.1.ceil().max(top)));
-    svg((560, 280), |area| {
-        let mut chart = ChartBuilder::on(area)
-            .margin(14)
-            .x_label_area_size(42)
-            .y_label_area_size(64)
-            .build_cartesian_2d(0.0..last, -16.0..top)?;
-        let (whole, power) = (|x: &f64| format!("{x:.0}"), |y: &f64| format!("1e{y:.0}"));
-        let mut mesh = chart.configure_mesh();
-        mesh.x_labels((last as usize + 1).min(8))
-            .y_labels(6)
-            .max_light_lines(0)
-            .bold_line_style(GRID)
-            .label_style(FONT);
-        mesh.x_label_formatter(&whole).y_label_formatter(&power).x_desc("iteration").y_desc("gap").draw()?;
-        chart.draw_series(LineSeries::new(points, BLUE.filled().stroke_width(2)).point_size(3))?;
-        Ok(())
     })
 }

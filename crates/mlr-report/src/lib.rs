@@ -3,12 +3,16 @@
 //! Plotters draws the charts as inline SVG, and maud escapes every name in the page around them.
 
 mod charts;
-mod sections;
+mod held_out;
+mod model;
 
 use maud::{DOCTYPE, PreEscaped, html};
 use mlr_core::printable;
 use mlr_stack::workflow::Explanation;
 use mlr_stack::{Comparison, Importance, Model};
+
+/// How many classifiers, notices or matrices are shown before the rest are folded away.
+const SHOWN: usize = 6;
 
 /// A chart could not be drawn.
 #[derive(Debug, thiserror::Error)]
@@ -35,9 +39,10 @@ impl<'a> Report<'a> {
 
     /// The whole page.
     pub fn to_html(&self) -> Result<String, Error> {
-        let opening = self
-            .comparison
-            .map_or_else(|| sections::model_advice(self.model), |comparison| comparison.advice.clone());
+        let overview = self.model.overview();
+        let labels = &overview.labels.values;
+        let opening =
+            self.comparison.map_or_else(|| model::advice(&overview), |comparison| comparison.advice.clone());
         let page = html! {
             (DOCTYPE)
             html lang="en" {
@@ -51,12 +56,15 @@ impl<'a> Report<'a> {
                 body {
                     p.advice { (opening) }
                     @if let Some(comparison) = self.comparison {
-                        (sections::notices(&comparison.notices))
-                        (sections::scores(comparison)?)
-                        (sections::reliability(comparison)?)
+                        (held_out::notices(&comparison.notices))
+                        (held_out::scores(comparison)?)
+                        (held_out::decisions(comparison, labels)?)
+                        (held_out::reliability(comparison, labels)?)
+                        h2 { "The model: " (overview.method) " on all rows" }
                     }
-                    (sections::blend(self.model, self.drop_costs, self.comparison.is_some())?)
-                    (sections::convergence(self.model)?)
+                    @if let Some(decision) = &overview.decision { p { (decision) } }
+                    (model::parts(self.model, &overview, self.drop_costs)?)
+                    (model::convergence(self.model)?)
                 }
             }
         };

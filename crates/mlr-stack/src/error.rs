@@ -19,7 +19,7 @@ pub enum Error {
     #[error("{option} does not apply to {target}")]
     NotApplicable { option: &'static str, target: String },
 
-    #[error("{0} needs the method mlr or pool, with no validation, cap or calibration")]
+    #[error("{0} needs the method mlr or pool, with no validation, cap, calibration or metric")]
     NeedsOneProblem(&'static str),
 
     #[error("early stopping needs feasible iterates, which the {0} solver does not show; use gp")]
@@ -30,6 +30,9 @@ pub enum Error {
 
     #[error("the classifier {name:?} failed: {error}")]
     Learner { name: String, error: LearnerError },
+
+    #[error("{0}")]
+    Aim(String),
 
     #[error("no method had finished when the comparison ended ({0})")]
     NothingFinished(mlr_core::Status),

@@ -29,6 +29,12 @@ impl<'a> Fitting<'a> {
         Self { recipe, ..self }
     }
 
+    /// The same with no limit, for a brief last step without which there would be no result.
+    pub fn without_limits(mut self) -> Self {
+        self.recipe.settings.interrupt = None;
+        Self { deadline: None, ..self }
+    }
+
     /// The part of this work between two shares of it, which starts now.
     ///
     /// It gets its share of the time that is left, so that a limit leaves some for the later parts.

@@ -1,6 +1,7 @@
 //! Every way to combine classifiers that `mlr` offers, and the means to choose among them.
 //!
 //! - [`Recipe::fit`] fits any [`Method`] and returns a [`Model`], which predicts, saves and loads.
+//! - An [`Aim`] gives the model a [`Decision`] rule for the user's own metric or costs.
 //! - [`Structure`] splits data for validation, keeping groups whole and time in order.
 //! - [`compare`] scores methods on held-out rows, and says which differences are noise.
 //! - [`TwoStage`] is the paper's stacked generalisation, for classifiers that you supply.
@@ -14,6 +15,7 @@ mod error;
 mod method;
 mod notice;
 
+mod aim;
 mod fitting;
 mod recipe;
 mod score;
@@ -33,6 +35,7 @@ mod validation;
 
 pub mod workflow;
 
+pub use aim::{Aim, Goal, Measure};
 pub use diagnosis::diagnose;
 pub use error::{Error, LearnerError, Result};
 pub use method::Method;
@@ -42,9 +45,12 @@ pub use model::Model;
 pub use notice::Notice;
 pub use overview::{Correction, Overview};
 pub use recipe::{Recipe, Shrinkage, Stage};
-pub use rule::HeldOut;
-pub use score::{Bin, Scores, classifier_scores};
+pub use rule::{Calibration, Choice, Decision, HeldOut, Shift};
+pub use score::{Bin, OperatingPoint, Outputs, Scores, classifier_scores};
 pub use split::{Split, Structure};
-pub use validation::compare::{Candidate, Comparison, Difference, Entrant, Interval, compare};
+pub use validation::card::Predicted;
+pub use validation::compare::{Candidate, compare};
+pub use validation::comparison::{Comparison, Difference, Entrant, ScoreColumn, Winner};
 pub use validation::importance::{Importance, drop_costs};
+pub use validation::interval::Interval;
 pub use validation::two_stage::{Learner, Predictor, TwoStage};

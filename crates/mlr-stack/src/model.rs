@@ -1,7 +1,7 @@
 //! A fitted model of any method.
 
 use crate::method::Method;
-use crate::rule::{HeldOut, Rule};
+use crate::rule::{Decision, HeldOut, Rule, Shift};
 use mlr_core::{Conventions, Error, FitRecord, Layout, Mixture, ModelFile, Predictions, Result};
 use std::path::Path;
 
@@ -9,7 +9,7 @@ use std::path::Path;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     method: Method,
-    file: ModelFile<Rule>,
+    file: ModelFile<Rule, Decision>,
 }
 
 impl Model {
@@ -17,7 +17,14 @@ impl Model {
         let input = Conventions::default();
         Self {
             method,
-            file: ModelFile { method: method.name().into(), layout: layout.clone(), input, fit, rule },
+            file: ModelFile {
+                method: method.name().into(),
+                layout: layout.clone(),
+                input,
+                fit,
+                rule,
+                decision: None,
+            },
         }
     }
 
@@ -86,7 +93,9 @@ impl Model {
         let mut names: Vec<String> = self.layout().classifiers().iter().map(Into::into).collect();
         match self.untempered() {
             Rule::Auto { .. } => names.push("(stack)".into()),
-            Rule::Stacked { members, .. } => names.extend(members.iter().map(|member| format!("({})", member.label()))),
+            Rule::Stacked { members, .. } => {
+                names.extend(members.iter().map(|member| format!("({})", member.label())))
+            }
             _ => {}
         }
         names
@@ -95,7 +104,9 @@ impl Model {
     /// For `auto`: what each classifier is worth, and the loss with fewer of them.
     pub fn held_out(&self) -> Option<&HeldOut> {
         match self.untempered() {
-            Rule::Auto { held_out, .. } => Some(held_out).filter(|held_out| !held_out.loss_by_count.is_empty()),
+            Rule::Auto { held_out, .. } => {
+                Some(held_out).filter(|held_out| !held_out.loss_by_count.is_empty())
+            }
             _ => None,
         }
     }
@@ -113,6 +124,71 @@ impl Model {
     /// Like [`predict`](Self::predict), into the caller's buffer.
     pub fn predict_into(&self, predictions: &Predictions<'_>, output: &mut [f64]) -> Result<()> {
         self.file.rule.predict_into(&predictions.aligned_to(self.layout(), &self.needed())?, output)
+    }
+
+    /// How it chooses a class, if it was fitted for an aim.
+    pub fn decision(&self) -> Option<&Decision> {
+        self.file.decision.as_ref()
+    }
+
+    /// Whether it was fitted for a metric of classes, and not of probabilities. It is `None` if no aim was given.
+    pub fn serves_calls(&self) -> Option<bool> {
+        self.decision().map(|decision| decision.goal.aim.judges_calls())
+    }
+
+    pub(crate) fn with_decision(mut self, decision: Decision) -> Self {
+        self.file.decision = Some(decision);
+        self
+    }
+
+    /// The change to a new balance of the classes, given by each one's share or count.
+    pub fn shift_to(&self, balance: &[f64]) -> Result<Shift> {
+        let trained = &self.conventions().class_shares;
+        if trained.is_empty() {
+            return Err(Error::ModelFile(
+                "it does not hold its training balance of classes; fit it again".into(),
+            ));
+        }
+        Error::check_length("shares of the classes", trained.len(), balance.len())?;
+        balance.iter().try_for_each(|&share| Error::check_non_negative("a class's share", share))?;
+        let total: f64 = balance.iter().sum();
+        if !(total > 0.0 && total.is_finite()) {
+            return Err(Error::Setting {
+                name: "the sum of the classes' shares",
+                expected: "above 0",
+                value: total,
+            });
+        }
+        let factor = |(&new, &old): (&f64, &f64)| match new {
+            0.0 => Ok(0.0),
+            _ if old > 0.0 => Ok(new / total / old),
+            _ => Err(Error::Setting {
+                name: "the share of a class with no training rows",
+                expected: "0",
+                value: new,
+            }),
+        };
+        Ok(Shift { factors: balance.iter().zip(trained).map(factor).collect::<Result<_>>()? })
+    }
+
+    /// The class for each row of its own probabilities: by its [decision](Self::decision), or else the likeliest.
+    ///
+    /// With a `shift`, the probabilities are then corrected too.
+    pub fn decide(&self, probabilities: &mut [f64], shift: Option<&Shift>) -> Result<Vec<usize>> {
+        let classes = self.layout().shape().classes();
+        Error::check_length(
+            "probabilities",
+            probabilities.len().next_multiple_of(classes),
+            probabilities.len(),
+        )?;
+        Error::check_length(
+            "shares of the classes",
+            classes,
+            shift.map_or(classes, |shift| shift.factors.len()),
+        )?;
+        let decided = self.decision().map(|decision| decision.calls(probabilities, shift));
+        shift.iter().for_each(|shift| shift.apply(probabilities));
+        Ok(decided.unwrap_or_else(|| probabilities.chunks(classes).map(mlr_core::likeliest).collect()))
     }
 
     /// The text of the model file.
@@ -135,8 +211,9 @@ impl Model {
         Self::checked(ModelFile::load(path.as_ref())?)
     }
 
-    fn checked(file: ModelFile<Rule>) -> Result<Self> {
+    fn checked(file: ModelFile<Rule, Decision>) -> Result<Self> {
         file.rule.check(file.layout.shape())?;
+        file.decision.iter().try_for_each(|decision| decision.check(file.layout.shape().classes()))?;
         let method = file.method.parse().map_err(|error| Error::ModelFile(format!("its method {error}")))?;
         Ok(Self { method, file })
     }

@@ -31,6 +31,8 @@ pub enum Notice {
     Duplicate { classifier: String, of: String },
     NoGain { best: String },
     NoBetterThanPrior,
+    OutOfReach { precision: f64 },
+    UnderConfident { loss: f64, sharpened: f64 },
 }
 
 impl fmt::Display for Notice {
@@ -81,6 +83,16 @@ impl fmt::Display for Notice {
             Self::Constant { classifier } => write!(f, "{classifier:?} gives the same output on every row."),
             Self::Duplicate { classifier, of } => write!(f, "{classifier:?} is a copy of {of:?}."),
             Self::NoGain { best } => write!(f, "The blend is no better than {best:?} alone."),
+            Self::OutOfReach { precision } => {
+                write!(
+                    f,
+                    "No threshold reaches that operating point on held-out rows; the best precision is {precision:.3}."
+                )
+            }
+            Self::UnderConfident { loss, sharpened } => write!(
+                f,
+                "mlr cannot sharpen, and here it is under-confident: that would take its log-loss from {loss:.3} to {sharpened:.3}. Use --method auto."
+            ),
             Self::NoBetterThanPrior => write!(f, "Nothing does better than the class frequencies."),
         }
     }

@@ -42,6 +42,17 @@ pub struct Overview {
     pub weights: Option<Vec<(String, f64)>>,
     /// The constant term of each class. With the weights, it sums to one.
     pub prior: Option<Vec<f64>>,
+    /// For `auto`: how much the held-out log-loss rises without each classifier.
+    #[serde(serialize_with = "as_map")]
+    pub worth: Option<Vec<(String, f64)>>,
+    /// For `auto`: the held-out log-loss with one classifier kept, with two, and so on.
+    pub loss_by_count: Option<Vec<f64>>,
+    /// The name of the score that the decision rule serves.
+    pub metric: Option<&'static str>,
+    /// That score on held-out rows.
+    pub held_out_score: Option<f64>,
+    /// The decision rule, in plain words.
+    pub decision: Option<String>,
     /// The corrections that matter, the largest first.
     pub corrections: Vec<Correction>,
     /// The number of coefficients above zero.
@@ -85,6 +96,7 @@ impl Model {
         let layout = self.layout();
         let record = self.record();
         let form = self.mixture().map(CanonicalForm::of);
+        let labels = self.conventions().labels_of(layout);
         let name = |classifier| layout.classifiers().get(classifier).into_owned();
         Overview {
             method: self.method(),
@@ -97,9 +109,16 @@ impl Model {
             shrinkage: record.map(|record| record.shrinkage),
             classifiers: layout.classifiers().iter().map(Into::into).collect(),
             classes: layout.classes().iter().map(Into::into).collect(),
-            labels: self.conventions().labels_of(layout),
+            labels: labels.clone(),
             needed: self.needed().into_iter().map(name).collect(),
             weights: form.as_ref().map(|form| self.members().into_iter().zip(form.weights.clone()).collect()),
+            worth: self
+                .held_out()
+                .map(|held_out| self.members().into_iter().zip(held_out.worth.clone()).collect()),
+            loss_by_count: self.held_out().map(|held_out| held_out.loss_by_count.clone()),
+            metric: self.decision().map(|decision| decision.goal.aim.name()),
+            held_out_score: self.decision().and_then(|decision| decision.held_out),
+            decision: self.decision().map(|decision| decision.describe(&labels.values)),
             corrections: form.as_ref().map_or(Vec::new(), |form| self.corrections(form)),
             prior: form.map(|form| form.prior),
             non_zeros: self.mixture().map(|mixture| mixture.non_zeros().len()),

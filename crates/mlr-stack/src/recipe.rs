@@ -1,5 +1,6 @@
 //! A method with its settings. Each setting is honoured or refused.
 
+use crate::aim::{Aim, DEFAULT_AIM, Goal};
 use crate::error::{Error, Result};
 use crate::method::Method;
 use mlr_core::{Loss, Mixture, Settings, Solver};
@@ -48,6 +49,10 @@ pub struct Recipe<'a> {
     pub penalty: Option<f64>,
     /// Whether to fit a temperature last.
     pub calibrate: bool,
+    /// What the decision rule serves. It never changes the probabilities, except by which classifier `best-single` is.
+    pub aim: &'a Aim,
+    /// Each class's place in their order. By default it is its position. See [`Goal`].
+    pub ranks: Option<&'a [usize]>,
     /// The seed of inner splits and of the network's first weights.
     pub seed: u64,
     /// Told of each stage of the work.
@@ -149,6 +154,8 @@ impl<'a> Recipe<'a> {
             max_classifiers: None,
             penalty: None,
             calibrate: false,
+            aim: &DEFAULT_AIM,
+            ranks: None,
             seed: 0,
             progress: None,
         }
@@ -191,6 +198,7 @@ impl<'a> Recipe<'a> {
     pub fn is_one_problem(&self) -> bool {
         let has_more_steps = self.early_stopping
             || self.calibrate
+            || *self.aim != DEFAULT_AIM
             || self.max_classifiers.is_some()
             || self.shrinkage == Shrinkage::Validated;
         self.method.is_certified() && !has_more_steps
@@ -199,6 +207,10 @@ impl<'a> Recipe<'a> {
     /// Whether the fit needs nothing from the rows but their [`Statistics`](mlr_core::Statistics).
     pub fn fits_from_statistics(&self) -> bool {
         self.is_one_problem() && self.loss == Loss::Quadratic
+    }
+
+    pub(crate) fn goal(&self, classes: usize) -> Result<Goal> {
+        Goal::new(self.aim.clone(), classes, self.ranks)
     }
 
     pub(crate) fn smoothing_for(&self, effective_samples: f64) -> f64 {

@@ -1,4 +1,4 @@
-use crate::arguments::{Data, ReadFlags, Solving, Tuning, one_of};
+use crate::arguments::{Aiming, Data, ReadFlags, Solving, Tuning, one_of};
 use crate::signals::Signals;
 use crate::summary;
 use crate::terminal::{self, Bar};
@@ -30,6 +30,8 @@ pub struct Fit {
     #[arg(long)]
     uniqueness: bool,
     #[command(flatten)]
+    aiming: Aiming,
+    #[command(flatten)]
     solving: Solving,
     #[command(flatten)]
     tuning: Tuning,
@@ -56,10 +58,12 @@ impl Fit {
         }
         let files = self.data.files();
         if let Some(output) = &self.output {
-            mlr_io::check_output(output, files.paths())?;
+            mlr_io::check_output(output, files.paths().chain(self.aiming.costs.as_deref()))?;
         }
         let (training, structure) = self.data.read(&files, &self.reading)?;
         let data = training.dataset()?;
+        let aim = self.aiming.aim(&training, &data)?;
+        recipe.aim = &aim;
 
         let signals = Signals::catch()?;
         let bar = Bar::start();

@@ -1,15 +1,12 @@
-use crate::arguments::ReadFlags;
+use crate::arguments::{ReadFlags, one_of};
 use crate::signals::Signals;
 use crate::terminal::{self, Bar};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use mlr::stack::Stage;
-use mlr_io::{ModelNeeds, NewInput, OutputFormat, PredictionWriter};
+use mlr_io::{ModelClasses, ModelNeeds, NewInput, OutputFormat, OutputTable, Wants};
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
-
-/// How many probabilities are held in memory at a time.
-const CHUNK_VALUES: usize = 1 << 19;
 
 #[derive(clap::Args)]
 pub struct Predict {
@@ -21,9 +18,18 @@ pub struct Predict {
     /// Where to write: CSV, or float64 if the name ends in .npy [default: CSV on standard output]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    /// Add the likeliest class, as the column `predicted`
+    /// Add the class that the model decides on, as the column `predicted`
     #[arg(long)]
     with_class: bool,
+    /// Correct for a new balance of the classes
+    #[arg(long, value_name = "A=0.99,B=0.01", allow_hyphen_values = true)]
+    prior: Option<String>,
+    /// Write the columns, names and row order of this sample submission
+    #[arg(long, value_name = "FILE")]
+    like: Option<PathBuf>,
+    /// What the sample's one column of predictions holds, if it does not show
+    #[arg(long, requires = "like", value_parser = one_of::<Wants>(Wants::NAMES))]
+    wants: Option<Wants>,
     #[command(flatten)]
     reading: ReadFlags,
 }
@@ -32,32 +38,36 @@ impl Predict {
     pub fn run(self) -> Result<ExitCode> {
         let format = OutputFormat::for_path(self.output.as_deref(), self.with_class)?;
         if let Some(output) = &self.output {
-            mlr_io::check_output(output, self.inputs.iter().chain([&self.model]).map(PathBuf::as_path))?;
+            mlr_io::check_output(
+                output,
+                self.inputs.iter().chain([&self.model]).chain(&self.like).map(PathBuf::as_path),
+            )?;
         }
         let model = super::load_model(&self.model)?;
+        let classes = ModelClasses::new(model.layout(), model.conventions());
+        let balance =
+            self.prior.as_deref().map(|text| classes.balance(&mlr_io::parse_balance(text)?)).transpose()?;
+        let shift = balance.map(|balance| model.shift_to(&balance)).transpose()?;
         let needs =
             ModelNeeds { layout: model.layout(), needed: &model.needed(), conventions: model.conventions() };
         let input = NewInput::read(&self.inputs, needs, &self.reading.options())?;
         let predictions = input.predictions()?;
+        let table = match &self.like {
+            Some(sample) => {
+                ensure!(format != OutputFormat::Npy, "--like needs CSV output");
+                let wants = self.wants.or(self.with_class.then_some(Wants::Class));
+                OutputTable::like(sample, &input, wants, model.serves_calls())?
+            }
+            None => OutputTable::for_input(&input, format),
+        };
         terminal::remark(input.account());
 
         let write = |sink: &mut dyn Write, at_chunk: &dyn Fn(f64) -> std::io::Result<()>| -> Result<()> {
-            let classes = model.layout().shape().classes();
-            let height = CHUNK_VALUES.div_ceil(classes);
-            let mut writer =
-                PredictionWriter::start(sink, &input, model.layout(), model.conventions(), format)?;
-            let mut outputs = Vec::new();
-            for first in (0..predictions.samples()).step_by(height) {
-                at_chunk(first as f64 / predictions.samples() as f64)?;
-                let chunk = predictions.slice(first..first + height);
-                outputs.resize(chunk.samples() * classes, 0.0);
-                model.predict_into(&chunk, &mut outputs)?;
-                writer.write(&outputs)?;
-            }
-            if let Some(warning) = writer.finish()? {
-                terminal::complain("warning", warning);
-            }
-            Ok(())
+            super::write_table(&table, sink, &mut |rows, probabilities| {
+                at_chunk(rows.start as f64 / table.rows() as f64)?;
+                model.predict_into(&table.take(&predictions, rows)?, probabilities)?;
+                Ok(model.decide(probabilities, shift.as_ref())?)
+            })
         };
         let Some(path) = &self.output else {
             write(&mut std::io::stdout().lock(), &|_| Ok(()))?;

@@ -1,6 +1,6 @@
 //! What a model remembers of its training input, so that it treats new input alike.
 
-use crate::{Error, Labels, Layout, Result, Shape, Summary};
+use crate::{Error, Labels, Layout, Result, Shape, Summary, numeric_value, sorted_order};
 use serde::{Deserialize, Serialize};
 
 crate::keywords! {
@@ -76,6 +76,8 @@ pub struct Conventions {
     pub labels: Option<Labels>,
     /// Of two classes, the one that a lone column stands for.
     pub positive: Option<usize>,
+    /// Each class's share of the training weight. Empty if it is not known.
+    pub class_shares: Vec<f64>,
     /// How the files were read.
     pub reading: Reading,
     /// What is known of each classifier in turn. Empty if nothing is.
@@ -94,6 +96,8 @@ pub struct Reading {
     pub decimal: Option<Decimal>,
     /// The names of the columns of row ids.
     pub ids: Vec<String>,
+    /// Whether the user listed the classes, so that their order means something.
+    pub has_given_classes: bool,
     /// Whether one table or matrix held all the classifiers side by side.
     pub is_wide: bool,
     /// Whether the numbers, before conversion, could plainly not have been probabilities.
@@ -131,6 +135,24 @@ impl Conventions {
         self.labels.clone().unwrap_or_else(from_names)
     }
 
+    /// Each class's place in their order, which is that of their labels unless the user listed words.
+    ///
+    /// Of two classes the positive one comes second. More than two words that were not listed have no order.
+    pub fn ranks(&self, layout: &Layout) -> Option<Vec<usize>> {
+        let labels = self.labels_of(layout).values;
+        let are_numbers = labels.iter().all(|label| numeric_value(label).is_some());
+        let order = match self.positive {
+            Some(positive) if labels.len() == 2 => vec![1 - positive, positive],
+            _ if are_numbers => sorted_order(&labels),
+            _ if self.reading.has_given_classes => (0..labels.len()).collect(),
+            _ if labels.len() == 2 => sorted_order(&labels),
+            _ => return None,
+        };
+        let mut ranks = vec![0; order.len()];
+        order.into_iter().enumerate().for_each(|(rank, class)| ranks[class] = rank);
+        Some(ranks)
+    }
+
     /// Fails unless the positions, lengths and types fit a model of this shape.
     pub fn check(&self, shape: Shape) -> Result<()> {
         let classes = shape.classes();
@@ -138,6 +160,8 @@ impl Conventions {
             values.len() == classes && values.iter().all(|label| kind.admits(label))
         };
         let fits = self.positive.is_none_or(|class| class < classes)
+            && [0, classes].contains(&self.class_shares.len())
+            && self.class_shares.iter().all(|share| (0.0..=1.0).contains(share))
             && self.labels.as_ref().is_none_or(are_sound)
             && [0, shape.classifiers()].contains(&self.classifiers.len())
             && self.classifiers.iter().all(|classifier| classifier.fits(classes));

@@ -319,7 +319,14 @@ impl<'a> Dataset<'a> {
 
     /// A copy of the given samples, in the given order.
     pub fn take(&self, samples: &[usize]) -> Result<Dataset<'static>> {
-        let predictions = self.predictions.take(samples)?;
+        self.take_with(self.predictions.take(samples)?, samples)
+    }
+
+    /// The targets and weights of the given samples, with other predictions of just those.
+    pub fn take_with<'b>(&self, predictions: Predictions<'b>, samples: &[usize]) -> Result<Dataset<'b>> {
+        Error::check_length("samples", samples.len(), predictions.samples())?;
+        Error::check_length("classes", self.shape().classes(), predictions.shape().classes())?;
+        super::predictions::check_positions("sample position", samples, self.samples())?;
         let classes = self.shape().classes();
         let targets = match &self.targets {
             TargetTable::Labels(labels) => TargetTable::Labels(samples.iter().map(|&i| labels[i]).collect()),

@@ -53,3 +53,22 @@ impl Labels {
         Self { kind: fitting.unwrap_or_else(|| LabelType::infer(&values)), values }
     }
 }
+
+/// A label's value if it is a number or a truth value.
+pub fn numeric_value(text: &str) -> Option<f64> {
+    match text.trim().to_lowercase().as_str() {
+        "false" => Some(0.0),
+        "true" => Some(1.0),
+        other => other.parse().ok().filter(|value: &f64| value.is_finite()),
+    }
+}
+
+/// The positions of the names in increasing order: of value if all are numbers, and else of text.
+pub fn sorted_order(names: &[String]) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..names.len()).collect();
+    match names.iter().map(|name| numeric_value(name)).collect::<Option<Vec<f64>>>() {
+        Some(values) => order.sort_by(|&a, &b| values[a].total_cmp(&values[b])),
+        None => order.sort_by_key(|&position| &names[position]),
+    }
+    order
+}

@@ -13,7 +13,7 @@ mod values;
 
 pub use conventions::{ClassifierInput, Conventions, Decimal, Delimiter, Reading, ValueKind};
 pub use dataset::{Dataset, Target, WeightTotals};
-pub use label::{LabelType, Labels};
+pub use label::{LabelType, Labels, numeric_value, sorted_order};
 pub use layout::Layout;
 pub use names::{Axis, NameIndex, Names};
 pub use predictions::Predictions;

@@ -236,7 +236,7 @@ fn whole_rows(what: impl Fn() -> String, values: usize, width: usize) -> Result<
     Ok(values / width)
 }
 
-fn check_positions(what: &'static str, positions: &[usize], count: usize) -> Result<()> {
+pub(super) fn check_positions(what: &'static str, positions: &[usize], count: usize) -> Result<()> {
     match positions.iter().find(|&&position| position >= count) {
         Some(&found) => Err(Error::TooMany { what, limit: count.saturating_sub(1), found: found as u128 }),
         None => Ok(()),

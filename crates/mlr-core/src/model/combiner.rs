@@ -14,7 +14,7 @@ const TRACE_POINTS: usize = 64;
 
 /// A fitted combiner: it turns the classifiers' probabilities into one estimate.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Combiner(ModelFile<LinearRule>);
+pub struct Combiner(LinearFile);
 
 /// How a combiner was fitted, and the proof of how well.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,6 +72,9 @@ impl FitRecord {
     }
 }
 
+/// Any decision is kept as it was read, since only `mlr-stack` applies one.
+type LinearFile = ModelFile<LinearRule, serde_json::Value>;
+
 /// The one rule of a model file that this crate can apply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -91,6 +94,7 @@ impl Combiner {
         let smoothing = Mixture::default_smoothing(problem.effective_samples());
         Ok(Self(ModelFile {
             input: Conventions::default(),
+            decision: None,
             layout: problem.layout().clone(),
             method: if problem.feasible().is_pool() { "pool" } else { "mlr" }.into(),
             rule: LinearRule::Linear(Mixture::of_solution(problem, solution)?.with_smoothing(smoothing)?),
@@ -182,7 +186,7 @@ impl Combiner {
         Self::from_file(ModelFile::load(path.as_ref())?)
     }
 
-    fn from_file(file: ModelFile<LinearRule>) -> Result<Self> {
+    fn from_file(file: LinearFile) -> Result<Self> {
         let combiner = Self(file);
         combiner.layout().shape().check_same(combiner.mixture().shape())?;
         Ok(combiner)

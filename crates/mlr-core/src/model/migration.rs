@@ -3,7 +3,7 @@
 use crate::{ClassifierInput, Conventions, Error, FitRecord, Layout, ModelFile, Result, Summary, ValueKind};
 use serde::Deserialize;
 
-/// Version 1 differs from version 2 only in what it says of the input.
+/// Version 1 differs from version 2 in what it says of the input, and has no decision.
 #[derive(Deserialize)]
 pub struct Version1<R> {
     method: String,
@@ -22,7 +22,7 @@ struct Version1Input {
     means: Vec<(usize, Vec<f64>)>,
 }
 
-pub fn from_version_1<R>(file: Version1<R>) -> Result<ModelFile<R>> {
+pub fn from_version_1<R, D>(file: Version1<R>) -> Result<ModelFile<R, D>> {
     let Version1 { method, layout, input, fit, rule } = file;
     let count = if input.means.is_empty() { 0 } else { layout.shape().classifiers() };
     let mut classifiers = vec![ClassifierInput::default(); count];
@@ -32,5 +32,5 @@ pub fn from_version_1<R>(file: Version1<R>) -> Result<ModelFile<R>> {
     }
     let input =
         Conventions { values: input.values, positive: input.positive, classifiers, ..Conventions::default() };
-    Ok(ModelFile { method, layout, input, fit, rule })
+    Ok(ModelFile { method, layout, input, fit, rule, decision: None })
 }

@@ -12,9 +12,9 @@ const VERSION: u64 = 2;
 /// Room for some ten million parameters. It keeps a wrong path from filling the memory.
 const MAX_BYTES: usize = 1 << 30;
 
-/// A model as it is stored. `R` is the rule that maps inputs to probabilities.
+/// A model as it is stored. `R` maps inputs to probabilities, and `D` those to a class.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ModelFile<R> {
+pub struct ModelFile<R, D> {
     /// The name of the method that fitted it.
     pub method: String,
     /// The classifiers and classes.
@@ -25,6 +25,8 @@ pub struct ModelFile<R> {
     pub fit: Option<FitRecord>,
     /// The fitted function.
     pub rule: R,
+    /// How a class is chosen, if it is not the likeliest.
+    pub decision: Option<D>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,18 +36,18 @@ struct Signature {
 }
 
 #[derive(Serialize)]
-struct Signed<'a, R> {
+struct Signed<'a, R, D> {
     #[serde(flatten)]
     signature: Signature,
     #[serde(flatten)]
-    model: &'a ModelFile<R>,
+    model: &'a ModelFile<R, D>,
 }
 
 fn invalid(error: serde_json::Error) -> Error {
     Error::ModelFile(error.to_string())
 }
 
-impl<R: Serialize + DeserializeOwned> ModelFile<R> {
+impl<R: Serialize + DeserializeOwned, D: Serialize + DeserializeOwned> ModelFile<R, D> {
     /// The text of the file. Numbers round-trip exactly.
     pub fn to_json(&self) -> Result<String> {
         let signed = Signed { signature: Signature { format: FORMAT.into(), version: VERSION }, model: self };

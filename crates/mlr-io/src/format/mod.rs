@@ -124,3 +124,15 @@ pub fn read_array(path: &Path) -> Result<(Vec<usize>, Vec<f64>)> {
         _ => Err(Place::file(&path.display().to_string()).invalid("this is not a .npy file")),
     }
 }
+
+/// A file that is one table with a header.
+pub fn read_table(path: &Path) -> Result<Table> {
+    let Some((_, Sheet::Table(mut table))) = open(path, &ReadOptions::default(), &Reading::default())?.pop()
+    else {
+        return Err(Place::file(&path.display().to_string()).invalid("it must be a table with a header"));
+    };
+    if table.is_undecided() {
+        table.take_header();
+    }
+    Ok(table)
+}

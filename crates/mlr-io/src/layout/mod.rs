@@ -8,7 +8,7 @@ pub mod matrix;
 pub mod selection;
 pub mod words;
 
-pub use grid::Group;
+pub use grid::{Group, named_grids};
 pub use grouping::{Grouping, group_columns};
 
 use crate::Custom;

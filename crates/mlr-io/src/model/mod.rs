@@ -44,7 +44,7 @@ impl<'a> ModelNeeds<'a> {
 /// New input, matched to a model's classifiers and classes.
 pub struct NewInput<'a> {
     pub(crate) input: Input<'a>,
-    model: ModelNeeds<'a>,
+    pub(crate) model: ModelNeeds<'a>,
     /// For each member, the model's classifier that it is taken for.
     pairings: Vec<Pairing>,
     is_trusted: bool,

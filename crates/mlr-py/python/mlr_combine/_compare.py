@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import _core, _dask
 from ._inputs import Probabilities, rows_of
+from ._labels import Array, restore
 from ._options import options_of
 
 Row = dict[str, Any]
@@ -23,6 +24,8 @@ class Comparison(list[Row]):
     notices: list[str]
     read: str
     """How the input was read."""
+    held_out: Array
+    """The best method's out-of-fold probabilities, with the classes sorted. Rows that no fold tested are NaN."""
     report: str
     """The self-contained HTML page."""
 
@@ -44,7 +47,7 @@ def compare(
 ) -> Comparison:
     """Score methods on held-out rows. `folds` is a count, each row's fold, or a scikit-learn splitter.
 
-    `difference` is the log-loss minus the best classifier's, with its 95% interval from `low` to
+    `score` is the metric, and `difference` is that minus the score of `best-single`, with its 95% interval from `low` to
     `high`. Other keywords are parameters of `MLRCombiner`.
     """
     _dask.refuse(X, "compare")
@@ -58,7 +61,7 @@ def compare(
     options = options_of(parameters)
     if is_splitter and options.reading.missing == "drop":
         raise ValueError("a splitter counts the rows that would be dropped; pass each row's fold")
-    text, report = _core.compare(rows, options, chosen, splits)
+    text, report, outputs = _core.compare(rows, options, chosen, splits)
     result = json.loads(text)
     table = Comparison(
         _row(entrant, kind) for kind in ("method", "classifier") for entrant in result[kind + "s"]
@@ -67,6 +70,10 @@ def compare(
     table.notices = [notice["message"] for notice in result["notices"]]
     table.read = result["read"]
     table.report = report
+    table.held_out = np.full((result["samples"], outputs.shape[1]), np.nan)
+    table.held_out[result["tested"]] = outputs[
+        :, np.argsort(restore(result["labels"]["type"], result["labels"]["values"]))
+    ]
     return table
 
 
@@ -77,6 +84,8 @@ def _splits(splitter: Any, y: Any, groups: Any) -> list[tuple[list[int], list[in
 
 
 def _row(entrant: Row, kind: str) -> Row:
-    scores = {name: entrant[name] for name in ("log_loss", "accuracy", "brier", "calibration_error")}
-    interval = entrant["vs_best_classifier"]["log_loss"]
+    scores = {
+        name: entrant[name] for name in ("score", "log_loss", "accuracy", "auc", "brier", "calibration_error")
+    }
+    interval = entrant["vs_best_classifier"]["score"]
     return {"name": entrant["name"], "kind": kind, **scores, "difference": interval.pop("mean"), **interval}

@@ -8,7 +8,7 @@ import numpy as np
 from . import _core
 from ._inputs import Frame, Rows, floats, frames_of, items_of
 from ._labels import Array, spell, with_codes
-from ._options import Options, Reading
+from ._options import Options, Request
 
 # Enough rows to settle how the columns are read, and to find the usual mistakes.
 SAMPLE_ROWS = 4_096
@@ -127,22 +127,23 @@ def fit(X: Any, y: Any, weights: Any, options: Options) -> "tuple[Rows, _core.Fi
     return sample, _core.fit_statistics(parts[0].compute(), sample, options)
 
 
-def _predict(blocks: Any, shared: tuple[Any, ...]) -> Array:
-    model, form, reading, n_jobs = shared
-    return np.asarray(model.predict(_frames(blocks, form), reading, n_jobs))
+def _serve(blocks: Any, shared: tuple[Any, ...]) -> Array:
+    model, ability, form, request = shared
+    return np.asarray(getattr(model, ability)(request._replace(frames=_frames(blocks, form))))
 
 
-def predict(X: Any, model: _core.Model, reading: Reading, n_jobs: int | None) -> Any:
+def serve(X: Any, model: _core.Model, ability: str, request: Request) -> Any:
+    """The lazy result of the model's `predict` or `decide` on each partition."""
     import dask
     import dask.array as da
 
     table = _Partitioned(X)
-    classes = len(model.labels[1])
-    shared = dask.delayed((model, table.form, reading, n_jobs), traverse=False)
-    parts = [dask.delayed(_predict)(blocks, shared) for blocks in table.partitions()]
+    width, dtype = ([len(model.labels[1])], float) if ability == "predict" else ([], np.uintp)
+    shared = dask.delayed((model, ability, table.form, request), traverse=False)
+    parts = zip(table.partitions(), table.heights, strict=True)
     return da.concatenate(
         [
-            da.from_delayed(part, (height, classes), float)
-            for part, height in zip(parts, table.heights, strict=True)
+            da.from_delayed(dask.delayed(_serve)(blocks, shared), (height, *width), dtype)
+            for blocks, height in parts
         ]
     )

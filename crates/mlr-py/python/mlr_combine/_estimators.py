@@ -12,11 +12,21 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from . import _core, _dask
-from ._inputs import Frame, Probabilities, frames_of, holds_classifiers, is_list_of_vectors, one_row, rows_of
-from ._labels import Array, Coded, restore
-from ._options import Options, Reading, options_of
+from ._inputs import (
+    Frame,
+    Probabilities,
+    frames_of,
+    holds_classifiers,
+    is_list_of_vectors,
+    one_row,
+    rows_of,
+    with_index_as_ids,
+)
+from ._labels import Array, Coded, restore, spell
+from ._options import Options, Reading, Request, options_of
 
 Self = TypeVar("Self", bound="_Combiner")
+Prior = Any
 RandomState = int | np.random.RandomState | np.random.Generator | None
 
 
@@ -119,14 +129,18 @@ class _Combiner(ClassifierMixin, BaseEstimator):
             )
         return frames
 
-    def _predict(self, X: Probabilities) -> Any:
-        """The probabilities in the model's own order of classes."""
+    def _request(self, frames: list[Frame], prior: Prior) -> Request:
+        has_names = any(frame.array is None for frame in frames)
+        if prior is not None and not hasattr(prior, "items"):
+            prior = dict(zip(self.classes_, np.asarray(prior), strict=True))
+        shares = None if prior is None else [(spell(label), share) for label, share in prior.items()]
+        return Request(frames, self._reading(has_names), self.n_jobs, shares)
+
+    def _serve(self, ability: str, X: Probabilities, prior: Prior) -> Any:
         model = self._model()
         if _dask.is_lazy(X):
-            return _dask.predict(X, model, self._reading(has_names=False), self.n_jobs)
-        frames = self._frames(X)
-        has_names = any(frame.array is None for frame in frames)
-        return model.predict(frames, self._reading(has_names), self.n_jobs)
+            return _dask.serve(X, model, ability, self._request([], prior))
+        return getattr(model, ability)(self._request(self._frames(X), prior))
 
     def _reading(self, has_names: bool) -> Reading:
         """What the parameters say of new X, beyond what the model remembers and can check."""
@@ -135,18 +149,41 @@ class _Combiner(ClassifierMixin, BaseEstimator):
             reading = reading._replace(positive=None)
         return reading._replace(classes=None, columns=(), ignore=()) if has_names else reading
 
-    def predict_proba(self, X: Probabilities) -> Array:
-        """N×Q probabilities in the order of `classes_`. Dask arrays give a Dask array."""
-        outputs: Array = self._predict(X)
+    def predict_proba(self, X: Probabilities, prior: Prior = None) -> Array:
+        """N×Q probabilities in the order of `classes_`. Dask arrays give a Dask array.
+
+        `prior` corrects them for a new balance of the classes, such as `{"ham": 0.99, "spam": 0.01}`.
+        """
+        outputs: Array = self._serve("predict", X, prior)
         is_sorted = (self._order[1:] > self._order[:-1]).all()
         return outputs if is_sorted else outputs[:, self._order]
 
-    def predict(self, X: Probabilities) -> Array:
-        """The likeliest class of each row."""
-        best = self._predict(X).argmax(axis=1)
+    def predict(self, X: Probabilities, prior: Prior = None) -> Array:
+        """The class of each row: by the rule for `metric` or `costs`, and otherwise the likeliest."""
+        best = self._serve("decide", X, prior).astype(np.intp)
         if _dask.is_lazy(best):
             return best.map_blocks(self._labels.take, dtype=self._labels.dtype)  # type: ignore[no-any-return]
         return np.asarray(self._labels.take(best))
+
+    def predict_like(
+        self,
+        X: Probabilities,
+        sample: str | os.PathLike[str],
+        path: str | os.PathLike[str],
+        *,
+        prior: Prior = None,
+        wants: str | None = None,
+    ) -> None:
+        """Write a CSV file with the columns, names and row order of a sample submission.
+
+        Rows are matched by X's id column or index, or else by position. `wants` is "class" or "probability".
+        """
+        _dask.refuse(X, "predict_like")
+        model = self._model()
+        if warning := model.write_like(
+            self._request(self._frames(with_index_as_ids(X)), prior), sample, path, wants
+        ):
+            warnings.warn(warning, stacklevel=2)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, which `mlr-combine` and the Rust library also read."""
@@ -187,6 +224,24 @@ class _Combiner(ClassifierMixin, BaseEstimator):
     def needed_(self) -> list[str]:
         """The classifiers that prediction needs."""
         return list(self._fact("needed"))
+
+    @property
+    def worth_(self) -> dict[str, float] | None:
+        """For `auto`: how much the held-out log-loss rises without each classifier."""
+        worth: dict[str, float] | None = self._fact("worth")
+        return worth
+
+    @property
+    def decision_(self) -> str | None:
+        """The rule by which `predict` chooses a class, in plain words, if there is a metric."""
+        decision: str | None = self._fact("decision")
+        return decision
+
+    @property
+    def held_out_score_(self) -> float | None:
+        """The metric on held-out rows, if there is one."""
+        score: float | None = self._fact("held_out_score")
+        return score
 
     @property
     def coef_(self) -> Array | None:
@@ -246,6 +301,10 @@ class MLRCombiner(_Combiner):
         max_iter: int | None = None,
         time_limit: float | None = None,
         time_order: bool = False,
+        metric: str = "log-loss",
+        costs: Any = None,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
         classes: ArrayLike | None = None,
         positive: Any = None,
         values: str | None = None,
@@ -270,6 +329,10 @@ class MLRCombiner(_Combiner):
         self.max_iter = max_iter
         self.time_limit = time_limit
         self.time_order = time_order
+        self.metric = metric
+        self.costs = costs
+        self.min_precision = min_precision
+        self.min_recall = min_recall
         self.classes = classes
         self.positive = positive
         self.values = values
@@ -297,6 +360,10 @@ class AutoCombiner(_Combiner):
         max_classifiers: int | None = None,
         time_limit: float | None = None,
         time_order: bool = False,
+        metric: str = "log-loss",
+        costs: Any = None,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
         classes: ArrayLike | None = None,
         positive: Any = None,
         values: str | None = None,
@@ -311,6 +378,10 @@ class AutoCombiner(_Combiner):
         self.max_classifiers = max_classifiers
         self.time_limit = time_limit
         self.time_order = time_order
+        self.metric = metric
+        self.costs = costs
+        self.min_precision = min_precision
+        self.min_recall = min_recall
         self.classes = classes
         self.positive = positive
         self.values = values

@@ -109,6 +109,23 @@ def one_row(X: Any) -> Frame | None:
     return None
 
 
+def with_index_as_ids(X: Any) -> Any:
+    """X with any pandas index of its own as a column of ids."""
+    if getattr(getattr(X, "columns", None), "nlevels", 1) == 2:
+        X = {name: X[name] for name in X.columns.unique(0)}
+    if isinstance(X, Mapping):
+        return {name: with_index_as_ids(item) for name, item in X.items()}
+    if isinstance(X, list | tuple):
+        return [with_index_as_ids(item) for item in X]
+    if not hasattr(X, "iloc") or (X.index.name is None and list(X.index) == list(range(len(X)))):
+        return X
+    names = [
+        name or ("id" if X.index.nlevels == 1 else f"level_{at}_id") for at, name in enumerate(X.index.names)
+    ]
+    ids = X.index.to_frame(index=False, name=names if len(names) > 1 else names[0]).astype(str)
+    return ids.join(X.reset_index(drop=True).to_frame("p") if X.ndim == 1 else X.reset_index(drop=True))
+
+
 def check_one_index(tables: list[Any]) -> None:
     """Rows are taken by position, so data frames whose indexes disagree would be misaligned."""
     indexes = [table.index for table in tables if hasattr(table, "iloc")]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._inputs import Frame, column_names
 from ._labels import spell
 
 BAR_WIDTH = 30
@@ -20,6 +21,18 @@ class Reading(NamedTuple):
     ignore: Sequence[str] = ()
     missing: str = "error"
     trust_input: bool = False
+
+
+class Request(NamedTuple):
+    """New input, and how to take it."""
+
+    frames: list[Frame]
+    reading: Reading
+    n_jobs: int | None
+    prior: list[tuple[str, float]] | None
+
+
+Costs = tuple[list[str] | None, list[str] | None, list[float]]
 
 
 class Options(NamedTuple):
@@ -40,6 +53,10 @@ class Options(NamedTuple):
     time_limit: float | None = None
     time_order: bool = False
     random_state: int = 0
+    metric: str = "log-loss"
+    costs: Costs | None = None
+    min_precision: float | None = None
+    min_recall: float | None = None
 
 
 class Bar:
@@ -69,6 +86,22 @@ def names_of(given: Any) -> list[str]:
     return [] if given is None else [given] if isinstance(given, str) else [spell(name) for name in given]
 
 
+def costs_of(table: Any) -> Costs | None:
+    """A data frame, a dict of rows or an array, with a row for each true class."""
+    if isinstance(table, Mapping):
+        calls = list(next(iter(table.values()), ()))
+        return names_of(table), names_of(calls), [row[call] for row in table.values() for call in calls]
+    if table is None:
+        return None
+    values = np.asarray(table, float).ravel().tolist()
+    if column_names(table) is None:
+        return None, None, values
+    has_named_rows = hasattr(table, "index") and (
+        list(table.index) != list(range(len(table))) or 0 in table.columns
+    )
+    return names_of(table.index if has_named_rows else table.columns), names_of(table.columns), values
+
+
 def options_of(parameters: Mapping[str, Any]) -> Options:
     """Takes any of the parameters of `MLRCombiner`."""
     rest = dict(parameters)
@@ -85,4 +118,5 @@ def options_of(parameters: Mapping[str, Any]) -> Options:
     )
     progress = Bar() if rest.pop("verbose", False) else None
     seed = seed_of(rest.pop("random_state", None))
-    return Options(reading, progress, random_state=seed, **rest)
+    costs = costs_of(rest.pop("costs", None))
+    return Options(reading, progress, random_state=seed, costs=costs, **rest)

@@ -1,17 +1,21 @@
 //! The simple rivals: class frequencies, the best classifier, and ensemble selection.
 
 use super::outcome::Outcome;
+use crate::aim::{Aim, Measure};
 use crate::error::Result;
 use crate::fitting::Fitting;
 use crate::recipe::Recipe;
 use crate::rule::Rule;
-use crate::score::PROBABILITY_FLOOR;
+use crate::score::{Outputs, PROBABILITY_FLOOR};
+use crate::split::weighted_rows;
 use mlr_core::cost::Quadratic;
-use mlr_core::{Coefficients, Dataset, Entry, Loss, Mixture, Shape, Status};
+use mlr_core::{Coefficients, Dataset, Entry, Loss, Mixture, Shape, Status, spread_rows};
 use mlr_kernels::{axpy, log_loss_of_sums, parallel};
 
 /// The size of the ensemble that `greedy` builds, with replacement. It is AutoGluon's.
 const GREEDY_ROUNDS: usize = 100;
+/// The most of a classifier's probabilities that are sorted in order to choose one. More would seldom change the choice.
+const MAX_RANKED_VALUES: usize = 1 << 19;
 
 fn smoothing(recipe: &Recipe<'_>, data: &Dataset<'_>) -> f64 {
     recipe.smoothing_for(data.totals().effective_samples())
@@ -36,7 +40,31 @@ pub fn mean(recipe: &Recipe<'_>, data: &Dataset<'_>) -> Result<Outcome> {
 }
 
 pub fn best_single(fitting: Fitting<'_>, data: &Dataset<'_>) -> Result<Outcome> {
-    select(fitting, data, 1)
+    let recipe = &fitting.recipe;
+    let measure = match *recipe.aim {
+        Aim::Metric(Measure::LogLoss) => return select(fitting, data, 1),
+        Aim::Metric(Measure::Brier) => {
+            return select(fitting.with(Recipe { loss: Loss::Quadratic, ..*recipe }), data, 1);
+        }
+        Aim::Metric(Measure::AveragePrecision) => Measure::AveragePrecision,
+        // A decision rule recalibrates, so what counts is how a classifier orders the rows.
+        _ => Measure::Auc,
+    };
+    let goal = recipe.goal(data.shape().classes())?;
+    let rows = weighted_rows(data);
+    let rows: Vec<usize> = spread_rows(rows.len(), MAX_RANKED_VALUES / goal.ranks.len())
+        .into_iter()
+        .map(|at| rows[at])
+        .collect();
+    let areas = parallel::map((0..data.shape().classifiers()).collect(), parallel::ALWAYS, |classifier| {
+        Outputs::of_classifier(data, classifier, &rows).area(&goal, measure, data, 1, |_| 0).0
+    });
+    let best = (0..areas.len()).rev().max_by(|&a, &b| areas[a].total_cmp(&areas[b]));
+    pool(
+        recipe,
+        data,
+        &(0..areas.len()).map(|classifier| f64::from(Some(classifier) == best)).collect::<Vec<_>>(),
+    )
 }
 
 pub fn greedy(fitting: Fitting<'_>, data: &Dataset<'_>) -> Result<Outcome> {

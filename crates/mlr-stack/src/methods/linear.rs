@@ -116,6 +116,7 @@ pub fn outcome(recipe: &Recipe<'_>, problem: &Problem<'_>, solution: &Solution) 
         record: Some(FitRecord::new(problem, solution)),
         ending: Some(solution.status).filter(|&status| status != Status::Optimal),
         notices: notices(problem),
+        evidence: None,
     })
 }
 

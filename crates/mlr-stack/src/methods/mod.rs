@@ -2,7 +2,9 @@
 
 mod auto;
 mod baselines;
+pub mod calibration;
 pub mod control;
+pub mod decision;
 mod linear;
 mod log_pool;
 mod logistic;
@@ -11,6 +13,7 @@ mod outcome;
 mod temperature;
 mod two_step;
 
+use crate::aim::DEFAULT_AIM;
 use crate::error::{Error, Result};
 use crate::fitting::Fitting;
 use crate::method::Method;
@@ -18,9 +21,16 @@ use crate::model::Model;
 use crate::notice::Notice;
 use crate::recipe::Recipe;
 use crate::rule::Rule;
-use crate::split::Structure;
+use crate::score::Outputs;
+use crate::split::{Structure, weighted_rows};
+use decision::Evidence;
 use mlr_core::{Dataset, Layout, Loss, Problem, Statistics, Status};
 use outcome::Outcome;
+
+/// The folds in which a method is fitted again, to choose its decision rule on held-out outputs.
+const DECISION_FOLDS: usize = 3;
+/// The share of the work, and of a time limit, that the model itself then takes.
+const MODEL_SHARE: f64 = 0.35;
 
 /// A model, with what the user should know about its fit.
 #[derive(Clone, Debug)]
@@ -39,12 +49,27 @@ impl Recipe<'_> {
         self.check()?;
         structure.check(data.samples())?;
         data.totals().check()?;
+        let goal = self.goal(data.shape().classes())?;
+        let layout = data.predictions().layout();
         let fitting = Fitting::start(*self);
-        let mut outcome = fit_method(fitting, data, structure)?;
-        if self.calibrate && !matches!(outcome.rule, Rule::Tempered { .. }) {
-            outcome = temperature::calibrate(fitting, outcome, data)?;
+        if *self.aim == DEFAULT_AIM {
+            return Ok(self.finish(fit_probabilities(fitting, data, structure)?, layout));
         }
-        Ok(self.finish(outcome, data.predictions().layout()))
+
+        let has_own_folds = self.method == Method::Auto && !self.calibrate;
+        let mut outcome = fit_probabilities(
+            if has_own_folds { fitting } else { fitting.part(0.0..MODEL_SHARE) },
+            data,
+            structure,
+        )?;
+        let evidence = match outcome.evidence.take() {
+            Some(evidence) => evidence,
+            None => cross_fit(fitting.part(MODEL_SHARE..1.0), &outcome.rule, data, structure)?,
+        };
+        let ending = fitting.ending();
+        let (decision, notice) = decision::fit(fitting.without_limits(), &goal, &evidence, data)?;
+        let fitted = self.finish(outcome.after(ending).noting(notice), layout);
+        Ok(Fitted { model: fitted.model.with_decision(decision), ..fitted })
     }
 
     /// Fits from statistics that were gathered elsewhere. See [`fits_from_statistics`](Self::fits_from_statistics).
@@ -59,7 +84,7 @@ impl Recipe<'_> {
     }
 
     fn finish(&self, outcome: Outcome, layout: &Layout) -> Fitted {
-        let Outcome { rule, record, ending, mut notices } = outcome;
+        let Outcome { rule, record, ending, mut notices, .. } = outcome;
         let method = self.method.name().to_owned();
         notices.extend(ending.map(|status| match &record {
             Some(record) if record.status == status => Notice::Uncertified { method, gap: record.gap },
@@ -104,6 +129,43 @@ impl Recipe<'_> {
         };
         solve + control::validation_memory(self, data, solve)
     }
+}
+
+fn fit_probabilities(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -> Result<Outcome> {
+    let outcome = fit_method(fitting, data, structure)?;
+    if fitting.recipe.calibrate && !matches!(outcome.rule, Rule::Tempered { .. }) {
+        return temperature::calibrate(fitting, outcome, data);
+    }
+    Ok(outcome)
+}
+
+/// The method's outputs on held-out rows or, if none can be had in time, the rule's on its own rows.
+fn cross_fit(
+    fitting: Fitting<'_>,
+    rule: &Rule,
+    data: &Dataset<'_>,
+    structure: &Structure,
+) -> Result<Evidence> {
+    let predict = |rule: &Rule, rows: Vec<usize>| -> Result<Outputs> {
+        Ok(Outputs { probabilities: rule.predict(&data.predictions().take(&rows)?)?, rows })
+    };
+    let splits = structure.splits(data, DECISION_FOLDS, fitting.recipe.seed).unwrap_or_default();
+    let share = |done: usize| done as f64 / DECISION_FOLDS as f64;
+    let mut outputs = Outputs::default();
+    for (at, split) in splits.into_iter().enumerate().take_while(|_| !fitting.must_end()) {
+        let train = data.take(&split.train)?;
+        // A fold can fail where the whole did not, as when it has too few rows to split again.
+        let fold =
+            fit_probabilities(fitting.stage(share(at)..share(at + 1)), &train, &structure.take(&split.train));
+        if let Some(fold) = fold.ok().filter(|_| !fitting.must_end()) {
+            outputs.extend(predict(&fold.rule, split.test)?);
+        }
+    }
+    let unseen = outputs.rows.len();
+    if unseen == 0 {
+        outputs = predict(rule, weighted_rows(data))?;
+    }
+    Ok(Evidence { outputs, unseen, is_calibrated: false })
 }
 
 fn fit_method(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -> Result<Outcome> {

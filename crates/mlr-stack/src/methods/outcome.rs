@@ -1,5 +1,6 @@
 //! What each method returns.
 
+use super::decision::Evidence;
 use crate::notice::Notice;
 use crate::rule::Rule;
 use mlr_core::{FitRecord, Status};
@@ -12,12 +13,14 @@ pub struct Outcome {
     /// Why any part of the fit ended early.
     pub ending: Option<Status>,
     pub notices: Vec<Notice>,
+    /// Its outputs on held-out rows, if the fit came by them and the aim needs them.
+    pub evidence: Option<Evidence>,
 }
 
 impl Outcome {
     /// A finished fit in which no solver took part.
     pub fn of(rule: Rule) -> Self {
-        Self { rule, record: None, ending: None, notices: Vec::new() }
+        Self { rule, record: None, ending: None, notices: Vec::new(), evidence: None }
     }
 
     /// Notes that an earlier part of the fit ended early, if it did.

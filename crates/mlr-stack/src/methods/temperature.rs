@@ -79,5 +79,5 @@ pub fn calibrate(fitting: Fitting<'_>, outcome: Outcome, data: &Dataset<'_>) -> 
         false => fit(fitting, outcome.rule.predict(data.predictions())?, data),
     };
     let rule = Rule::Tempered { temperature, inner: Box::new(outcome.rule) };
-    Ok(Outcome { rule, ..outcome }.after(fitting.ending()))
+    Ok(Outcome { rule, evidence: None, ..outcome }.after(fitting.ending()))
 }

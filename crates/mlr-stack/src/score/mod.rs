@@ -1,12 +1,20 @@
-//! Weighted accuracy, log-loss, Brier score and calibration error.
+//! Weighted scores of probabilities, of their order, and of the classes that are called.
 
+pub(crate) mod counts;
+mod goal;
+pub(crate) mod ranking;
 mod tally;
 
+pub use goal::Outputs;
+pub use ranking::OperatingPoint;
 pub(crate) use tally::{PROBABILITY_FLOOR, Sums, Tally};
 
 use mlr_core::{Dataset, Loss, Mixture, Result};
 use mlr_kernels::parallel;
 use serde::Serialize;
+
+/// How many probabilities are held at a time while a model is scored.
+const CHUNK_VALUES: usize = 1 << 19;
 
 /// The quality of some predictions.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -17,19 +25,20 @@ pub struct Scores {
     pub accuracy: f64,
     /// The mean squared distance to the target: twice the quadratic cost.
     pub brier: f64,
-    /// The mean distance between confidence and accuracy, over 15 bins of equal width.
+    /// The mean distance between confidence and accuracy, over 15 bins of equal width. With two
+    /// classes it is that between one class's probability and its frequency, which is the same for either.
     pub calibration_error: f64,
     /// The bins that hold any weight: the points of a reliability diagram.
     #[serde(skip)]
     pub reliability: Vec<Bin>,
 }
 
-/// Samples whose likeliest class has about the same probability.
+/// Samples whose likeliest class, or the second of two, has about the same probability.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Bin {
     /// Their share of the weight.
     pub weight: f64,
-    /// Their mean probability for the likeliest class.
+    /// Their mean probability for that class.
     pub confidence: f64,
     /// How often that class was right.
     pub accuracy: f64,
@@ -53,7 +62,9 @@ impl Scores {
     ) -> Result<Self> {
         data.totals().check()?;
         let classes = data.shape().classes();
-        let (height, mut tally, mut outputs) = (((1 << 19) / classes).max(64), Tally::default(), Vec::new());
+        let height = CHUNK_VALUES.div_ceil(classes);
+        let mut tally = Tally::default();
+        let mut outputs = Vec::new();
         for first in (0..data.samples()).step_by(height) {
             let chunk = data.predictions().slice(first..first + height);
             outputs.resize(chunk.samples() * classes, 0.0);

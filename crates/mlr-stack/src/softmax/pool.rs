@@ -145,19 +145,34 @@ impl<T: Precision> PoolLoss<'_, T> {
     }
 
     /// Minimises the loss plus the prior, taking the Hessian afresh every few steps.
-    pub fn fit(&self, fitting: Fitting<'_>, rows: Rows, prior: &Prior, start: &[f64], effort: Effort) -> PoolFit {
+    pub fn fit(
+        &self,
+        fitting: Fitting<'_>,
+        rows: Rows,
+        prior: &Prior,
+        start: &[f64],
+        effort: Effort,
+    ) -> PoolFit {
         let minimum = Minimum { point: start.to_vec(), ending: None };
         self.resume(fitting, rows, prior, PoolFit { minimum, curvature: self.curvature(rows, start) }, effort)
     }
 
     /// The same from an earlier fit, whose Hessian serves for the first steps.
-    pub fn resume(&self, fitting: Fitting<'_>, rows: Rows, prior: &Prior, mut fit: PoolFit, effort: Effort) -> PoolFit {
+    pub fn resume(
+        &self,
+        fitting: Fitting<'_>,
+        rows: Rows,
+        prior: &Prior,
+        mut fit: PoolFit,
+        effort: Effort,
+    ) -> PoolFit {
         let mut left = effort.evaluations;
         let mut evaluations = EVALUATIONS_A_HESSIAN.min(left);
         loop {
             let start = fit.minimum.point;
             let whitener = Whitener::of(&prior.hessian(&fit.curvature, 1.0));
-            fit.minimum = self.refine(fitting, rows, prior, &start, &whitener, Effort { evaluations, ..effort });
+            fit.minimum =
+                self.refine(fitting, rows, prior, &start, &whitener, Effort { evaluations, ..effort });
             left -= evaluations;
             if fit.minimum.ending != Some(Status::IterationLimit) || left == 0 {
                 return fit;

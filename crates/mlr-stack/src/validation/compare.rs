@@ -1,17 +1,36 @@
-//! Held-out scores of methods and classifiers, with paired bootstrap intervals.
+//! Fits methods on each split's training rows, and scores them on its test rows.
 
-use crate::score::{Sums, Tally};
-use crate::split::members;
-use crate::{Error, Method, Notice, Recipe, Result, Scores, Split, Structure};
-use mlr_core::{Dataset, Status};
-use mlr_kernels::{add, parallel};
-use rand::{Rng, SeedableRng};
-use serde::Serialize;
+use super::advice::advise;
+use super::card::{Card, Predicted};
+use super::comparison::{Comparison, Difference, Entrant, Winner};
+use super::interval::{Interval, Units};
+use super::singles;
+use crate::aim::Goal;
+use crate::error::{Error, Result};
+use crate::fitting::Fitting;
+use crate::method::Method;
+use crate::notice::Notice;
+use crate::recipe::Recipe;
+use crate::score::Outputs;
+use crate::split::{Split, Structure};
+use mlr_core::{Dataset, Settings, Status, likeliest};
+use mlr_kernels::parallel;
 use std::time::Instant;
 
-const RESAMPLES: usize = 2_000;
-/// Rows or groups are resampled in at most this many bundles, which changes little but the time.
-const MAX_UNITS: usize = 1_000;
+/// The order in which methods are fitted, so that a limit leaves out the slow and unlikely ones.
+const ORDER: [Method; 11] = [
+    Method::BestSingle,
+    Method::Prior,
+    Method::Mean,
+    Method::Auto,
+    Method::Pool,
+    Method::Mlr,
+    Method::Greedy,
+    Method::LogPool,
+    Method::TwoStep,
+    Method::Logistic,
+    Method::Mlp,
+];
 
 /// A recipe to compare, under a name.
 #[derive(Clone)]
@@ -32,92 +51,10 @@ impl<'a> Candidate<'a> {
     }
 }
 
-/// A mean difference with its 95% interval.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Interval {
-    /// The difference on the held-out rows.
-    pub mean: f64,
-    /// The interval's lower end.
-    pub low: f64,
-    /// The interval's upper end.
-    pub high: f64,
-    /// Whether the interval holds zero, to four decimals.
-    pub is_noise: bool,
-}
-
-impl Interval {
-    /// `better`, `worse` or `noise`, for a difference in which lower is better.
-    pub fn verdict_on_loss(self) -> &'static str {
-        match self.mean {
-            _ if self.is_noise => "noise",
-            ..0.0 => "better",
-            _ => "worse",
-        }
-    }
-}
-
-/// One entrant's scores minus another's, on the same rows.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Difference {
-    /// Below zero is better.
-    pub log_loss: Interval,
-    /// Above zero is better.
-    pub accuracy: Interval,
-    /// Below zero is better.
-    pub brier: Interval,
-}
-
-/// A method or a single classifier in a [`Comparison`].
-#[derive(Clone, Debug, Serialize)]
-pub struct Entrant {
-    /// Its name.
-    pub name: String,
-    /// Its held-out scores.
-    #[serde(flatten)]
-    pub scores: Scores,
-    /// Its own scores with their intervals: the difference from nothing.
-    pub intervals: Difference,
-    /// Against the entrant with the least log-loss.
-    pub vs_best: Difference,
-    /// Against the single classifier with the least log-loss.
-    pub vs_best_classifier: Difference,
-    /// Against the method `prior`, if that took part.
-    pub vs_prior: Option<Difference>,
-    /// The median time of one fit. A classifier has none.
-    pub fit_seconds: Option<f64>,
-}
-
-/// The result of [`compare`].
-#[derive(Clone, Debug, Serialize)]
-pub struct Comparison {
-    /// What to use, in a plain sentence or two.
-    pub advice: String,
-    /// The methods, best first by log-loss.
-    pub methods: Vec<Entrant>,
-    /// The classifiers, best first by log-loss.
-    pub classifiers: Vec<Entrant>,
-    /// The number of splits.
-    pub folds: usize,
-    /// The number of rows that were predicted.
-    pub rows: usize,
-    /// What the intervals resample: rows, groups or stretches of time.
-    pub resampled: &'static str,
-    /// What the user should know.
-    #[serde(serialize_with = "crate::notice::with_messages")]
-    pub notices: Vec<Notice>,
-}
-
-/// One entrant's held-out sums, in total and for each unit of resampling.
-#[derive(Clone)]
-struct Card {
-    tally: Tally,
-    units: Vec<Sums>,
-    seconds: Vec<f64>,
-}
-
 /// Fits each candidate on each split's training rows, and scores it on the test rows.
 ///
-/// `progress` is called after each fit.
+/// The first candidate's aim ranks them all, and its time limit and interrupt flag cover the whole
+/// comparison, which then has the methods that finished. `progress` is called after each fit.
 pub fn compare(
     data: &Dataset<'_>,
     structure: &Structure,
@@ -132,168 +69,235 @@ pub fn compare(
     compare_on(data, structure, &tests, &training, candidates, progress)
 }
 
+/// The training data of the test set at a position.
+pub(crate) type TrainingSets<'a> = dyn Fn(usize) -> Result<(Dataset<'static>, Structure)> + 'a;
+
 /// [`compare`], where the training data of each test set comes from `training`.
 pub(crate) fn compare_on(
     data: &Dataset<'_>,
     structure: &Structure,
     tests: &[&[usize]],
-    training: &dyn Fn(usize) -> Result<(Dataset<'static>, Structure)>,
+    training: &TrainingSets<'_>,
     candidates: &[Candidate<'_>],
     progress: &(dyn Fn(&str) + Sync),
 ) -> Result<Comparison> {
-    let mut rows: Vec<usize> = tests.concat();
-    rows.retain(|&row| row < data.samples() && data.weight(row) > 0.0);
+    let started = Instant::now();
+    let has_weight = |&row: &usize| row < data.samples() && data.weight(row) > 0.0;
+    let tests: Vec<Vec<usize>> =
+        tests.iter().map(|test| test.iter().copied().filter(has_weight).collect()).collect();
+    let mut rows = tests.concat();
     rows.sort_unstable();
-    if rows.is_empty() || candidates.is_empty() {
+    let Some(first) = candidates.first().filter(|_| !rows.is_empty()) else {
         return Err(Error::Split("there are no test rows or no methods to compare".into()));
-    }
-    let (unit_of, units, resampled) = units(&rows, structure, data.samples());
-    let blank = Card { tally: Tally::default(), units: vec![[0.0; 4]; units], seconds: Vec::new() };
-    let (classes, classifiers) = (data.shape().classes(), data.shape().classifiers());
-    let credit = |units: &mut [Sums], row: usize, own: Sums| add(&mut units[unit_of[row]], &own);
-
-    let (mut cards, mut notices) = (vec![blank.clone(); candidates.len()], Vec::new());
-    for (index, test) in tests.iter().enumerate() {
-        let ((train, inner), unseen) = (training(index)?, data.predictions().take(test)?);
-        for (Candidate { name, recipe }, card) in candidates.iter().zip(&mut cards) {
-            let started = Instant::now();
-            let fitted = recipe.fit(&train, &inner)?;
-            let model = fitted.model;
-            card.seconds.push(started.elapsed().as_secs_f64());
-            if fitted.ending == Some(Status::Stopped) {
-                return Err(Error::NothingFinished(Status::Stopped));
-            }
-            notices.extend(fitted.notices.into_iter().filter(Notice::is_unconverged));
-            card.tally.add_outputs(&model.predict(&unseen)?, data, test.iter().copied(), |row, own| {
-                credit(&mut card.units, row, own)
-            })?;
-            progress(name);
-        }
-    }
-    cards.extend(parallel::map(
-        (0..classifiers).collect(),
-        rows.len() * classifiers * classes,
-        |classifier| {
-            let mut card = blank.clone();
-            card.tally.add_classifier(classifier, data, rows.iter().copied(), |row, own| {
-                credit(&mut card.units, row, own)
-            });
-            card
-        },
-    ));
-
-    let names = candidates.iter().map(|candidate| candidate.name.clone());
-    let names = names.chain(data.predictions().layout().classifiers().iter().map(Into::into));
-    let prior = candidates.iter().position(|candidate| candidate.recipe.method == Method::Prior);
-    let mut methods = entrants(names, &cards, candidates.len(), prior);
-    let mut classifiers = methods.split_off(candidates.len());
-    for list in [&mut methods, &mut classifiers] {
-        list.sort_by(|a, b| a.scores.log_loss.total_cmp(&b.scores.log_loss));
-    }
-    let (advice, notice) = advise(&methods, &classifiers[0]);
-    notices.extend(notice);
-    Ok(Comparison { advice, methods, classifiers, folds: tests.len(), rows: rows.len(), resampled, notices })
-}
-
-/// Each row's unit of resampling, the number of units, and what they are.
-fn units(rows: &[usize], structure: &Structure, samples: usize) -> (Vec<usize>, usize, &'static str) {
-    let (parts, kind) = match &structure.groups {
-        Some(groups) => (members(rows.iter().copied(), |row| groups[row]), "groups"),
-        None if structure.ordered => {
-            (rows.chunks(rows.len().isqrt()).map(<[usize]>::to_vec).collect(), "stretches of time")
-        }
-        None => (members(rows.iter().copied(), |row| (row % MAX_UNITS) as u32), "rows"),
     };
-    let mut unit_of = vec![0; samples];
-    parts
-        .iter()
-        .enumerate()
-        .for_each(|(part, rows)| rows.iter().for_each(|&row| unit_of[row] = part % MAX_UNITS));
-    (unit_of, parts.len().min(MAX_UNITS), kind)
-}
+    let fitting = Fitting::start(first.recipe);
+    let goal = first.recipe.goal(data.shape().classes())?;
+    let units = Units::new(&rows, structure, data.samples());
+    let contest = Contest { fitting, data, tests: &tests, training, goal: &goal, units: &units };
 
-/// The three mean scores on the units as they are, and then on each resample of them.
-fn resample(card: &Card, draws: &[u16]) -> Vec<[f64; 3]> {
-    let means = |units: &mut dyn Iterator<Item = &Sums>| {
-        let [total, scores @ ..] =
-            units.fold([0.0; 4], |sum, unit| std::array::from_fn(|at| sum[at] + unit[at]));
-        scores.map(|sum| sum / total)
-    };
-    let resamples = draws
-        .chunks(card.units.len())
-        .map(|draws| means(&mut draws.iter().map(|&unit| &card.units[usize::from(unit)])));
-    [means(&mut card.units.iter())].into_iter().chain(resamples).collect()
-}
+    // Every verdict rests on the single classifiers, so they come first and are always finished.
+    let (classifiers, recalibrated) = contest.single_classifiers()?;
+    let given = candidates.iter().find(|candidate| candidate.recipe.method == Method::BestSingle).cloned();
+    let single = given.unwrap_or_else(|| Candidate::each(&[Method::BestSingle], first.recipe).remove(0));
+    let baseline = contest.enter(&single, fitting.without_limits(), &|_| ())?;
+    let baseline = baseline.ok_or(Error::NothingFinished(Status::Stopped))?;
 
-fn difference(ours: &[[f64; 3]], theirs: &[[f64; 3]]) -> Difference {
-    let [log_loss, accuracy, brier] = std::array::from_fn(|score| {
-        let mut values: Vec<f64> =
-            ours.iter().zip(theirs).map(|(ours, theirs)| ours[score] - theirs[score]).collect();
-        let mean = values.remove(0);
-        values.sort_by(f64::total_cmp);
-        let (low, high) = (values[RESAMPLES / 40], values[RESAMPLES - 1 - RESAMPLES / 40]);
-        Interval { mean, low, high, is_noise: low < 5e-5 && high > -5e-5 }
-    });
-    Difference { log_loss, accuracy, brier }
-}
-
-fn entrants(
-    names: impl Iterator<Item = String>,
-    cards: &[Card],
-    methods: usize,
-    prior: Option<usize>,
-) -> Vec<Entrant> {
-    let (units, mut random) = (cards[0].units.len(), rand_pcg::Pcg64Mcg::seed_from_u64(0));
-    let draws: Vec<u16> = (0..RESAMPLES * units).map(|_| random.random_range(0..units as u16)).collect();
-    let resamples =
-        parallel::map(cards.iter().collect(), cards.len() * draws.len(), |card| resample(card, &draws));
-    let best_from = |first: usize| {
-        resamples[first..].iter().min_by(|a, b| a[0][0].total_cmp(&b[0][0])).unwrap_or(&resamples[0])
-    };
-    let (best, best_classifier, nothing) = (best_from(0), best_from(methods), vec![[0.0; 3]; RESAMPLES + 1]);
-    let entrant = |((name, card), own): ((String, &Card), &Vec<_>)| {
-        let mut seconds = card.seconds.clone();
-        seconds.sort_by(f64::total_cmp);
-        Entrant {
-            name,
-            scores: card.tally.scores(),
-            intervals: difference(own, &nothing),
-            vs_best: difference(own, best),
-            vs_best_classifier: difference(own, best_classifier),
-            vs_prior: prior.map(|prior| difference(own, &resamples[prior])),
-            fit_seconds: seconds.get(seconds.len() / 2).copied(),
-        }
-    };
-    names.zip(cards).zip(&resamples).map(entrant).collect()
-}
-
-fn advise(methods: &[Entrant], classifier: &Entrant) -> (String, Option<Notice>) {
-    let is_gain = |difference: &Difference| difference.log_loss.mean < 0.0 && !difference.log_loss.is_noise;
-    let (best, single) = (&methods[0], &classifier.name);
-    if [best, classifier]
-        .iter()
-        .all(|entrant| entrant.vs_prior.as_ref().is_some_and(|difference| !is_gain(difference)))
-    {
-        let advice = "Use none of these: nothing beats the class frequencies by more than noise. Check that the labels match the rows.";
-        return (advice.into(), Some(Notice::NoBetterThanPrior));
+    let mut ordered: Vec<&Candidate<'_>> = candidates.iter().collect();
+    ordered.sort_by_key(|candidate| ORDER.iter().position(|&method| method == candidate.recipe.method));
+    let mut standings = Standings::default();
+    for candidate in ordered {
+        let entry = match candidate.recipe.method == Method::BestSingle && candidate.name == single.name {
+            true => Some(baseline.clone()).inspect(|_| tests.iter().for_each(|_| progress(&candidate.name))),
+            false => contest.enter(candidate, fitting, progress)?,
+        };
+        standings.add(candidate, entry, &goal);
     }
-    if !is_gain(&best.vs_best_classifier) {
-        let advice = format!("Use the classifier {single:?} alone: no blend beats it by more than noise.");
-        return (advice, Some(Notice::NoGain { best: single.clone() }));
-    }
-    let (ours, theirs) = (best.scores.log_loss, classifier.scores.log_loss);
-    let mut advice = format!(
-        "Use {}: its held-out log-loss is {ours:.4}, {:.1}% below the {theirs:.4} of the best classifier, {single:?}.",
-        best.name,
-        100.0 * (1.0 - ours / theirs)
+    let Standings { mut methods, prior, leader, unfinished, mut notices } = standings;
+    let ending = (!unfinished.is_empty()).then(|| fitting.ending().unwrap_or(Status::TimeLimit));
+    let Some((_, leader)) = leader else {
+        return Err(Error::NothingFinished(ending.unwrap_or(Status::Stopped)));
+    };
+    notices.extend(ending.map(|status| Notice::NotCompared {
+        methods: unfinished,
+        reason: format!("they had not finished ({status})"),
+    }));
+
+    let by_score = |a: &Card, b: &Card| contest.loss(a).total_cmp(&contest.loss(b));
+    let mut classifiers = classifiers;
+    classifiers.sort_by(by_score);
+    methods.sort_by(by_score);
+    let entrant = |card: &Card| contest.entrant(card, &methods[0], &baseline.card, prior.as_ref());
+    let mut comparison = Comparison {
+        advice: String::new(),
+        metric: goal.aim.name(),
+        methods: methods.iter().map(entrant).collect(),
+        classifiers: classifiers.iter().map(entrant).collect(),
+        baseline: entrant(&baseline.card),
+        recalibrated: recalibrated.as_ref().map(entrant),
+        folds: tests.len(),
+        rows: rows.len(),
+        resampled: units.kind,
+        ending,
+        notices,
+        goal: goal.clone(),
+        winner: Winner::new(&leader, &goal, data),
+        elapsed: started.elapsed(),
+    };
+    let choices = &baseline.first_needed;
+    let usual = choices.iter().max_by_key(|&choice| choices.iter().filter(|&other| other == choice).count());
+    let (advice, notice) = advise(
+        &comparison,
+        &units,
+        &data.predictions().layout().classifiers().get(usual.map_or(0, |&at| at)),
     );
-    let tied: Vec<&str> = methods[1..]
-        .iter()
-        .filter(|method| method.vs_best.log_loss.is_noise)
-        .map(|method| &method.name[..])
-        .collect();
-    if !tied.is_empty() {
-        advice += &format!(" Its lead over {} is noise.", tied.join(", "));
+    comparison.advice = advice;
+    comparison.notices.extend(notice);
+    Ok(comparison)
+}
+
+/// What all entrants are judged on.
+struct Contest<'a> {
+    fitting: Fitting<'a>,
+    data: &'a Dataset<'a>,
+    tests: &'a [Vec<usize>],
+    training: &'a TrainingSets<'a>,
+    goal: &'a Goal,
+    units: &'a Units,
+}
+
+/// A method that finished every fold.
+#[derive(Clone)]
+struct Finisher {
+    card: Card,
+    predicted: Predicted,
+    /// The first classifier that each fold's model needs.
+    first_needed: Vec<usize>,
+    notices: Vec<Notice>,
+}
+
+/// The methods so far. Only the leader's predictions are kept.
+#[derive(Default)]
+struct Standings {
+    methods: Vec<Card>,
+    prior: Option<Card>,
+    leader: Option<(f64, Predicted)>,
+    unfinished: Vec<String>,
+    notices: Vec<Notice>,
+}
+
+fn as_loss(goal: &Goal, card: &Card) -> f64 {
+    // A score that is not defined comes last.
+    goal.as_loss(card.score.value).min(f64::INFINITY)
+}
+
+impl Standings {
+    fn add(&mut self, candidate: &Candidate<'_>, finisher: Option<Finisher>, goal: &Goal) {
+        let Some(Finisher { card, predicted, notices, .. }) = finisher else {
+            return self.unfinished.push(candidate.name.clone());
+        };
+        let loss = as_loss(goal, &card);
+        if self.leader.as_ref().is_none_or(|(least, _)| loss < *least) {
+            self.leader = Some((loss, predicted));
+        }
+        if candidate.recipe.method == Method::Prior {
+            self.prior = Some(card.clone());
+        }
+        self.methods.push(card);
+        self.notices.extend(notices);
     }
-    (advice, None)
+}
+
+impl Contest<'_> {
+    fn loss(&self, card: &Card) -> f64 {
+        as_loss(self.goal, card)
+    }
+
+    /// Runs a method on every fold, unless a limit comes first.
+    fn enter(
+        &self,
+        candidate: &Candidate<'_>,
+        fitting: Fitting<'_>,
+        progress: &dyn Fn(&str),
+    ) -> Result<Option<Finisher>> {
+        let mut predicted = Predicted::default();
+        let mut seconds = Vec::new();
+        let mut first_needed = Vec::new();
+        let mut notices = Vec::new();
+        for (index, test) in self.tests.iter().enumerate() {
+            if fitting.must_end() {
+                return Ok(None);
+            }
+            let (train, structure) = (self.training)(index)?;
+            let Settings { time_limit, interrupt, .. } = fitting.settings();
+            let settings = Settings { time_limit, interrupt, ..candidate.recipe.settings };
+            let started = Instant::now();
+            let fitted = Recipe { settings, ..candidate.recipe }.fit(&train, &structure)?;
+            seconds.push(started.elapsed().as_secs_f64());
+            if matches!(fitted.ending, Some(Status::Stopped | Status::TimeLimit)) {
+                return Ok(None);
+            }
+            let mut probabilities = fitted.model.predict(&self.data.predictions().take(test)?)?;
+            let calls = fitted.model.decide(&mut probabilities, None)?;
+            predicted.extend(Outputs { rows: test.clone(), probabilities }, calls);
+            first_needed.extend(fitted.model.needed().first());
+            let is_news = |notice: &Notice| notice.is_unconverged() && notices.is_empty();
+            notices.extend(fitted.notices.into_iter().find(is_news));
+            progress(&candidate.name);
+        }
+        seconds.sort_by(f64::total_cmp);
+        let card = Card::new(&candidate.name, &predicted, self.goal, self.data, self.units)?;
+        let card = Card { fit_seconds: seconds.get(seconds.len() / 2).copied(), ..card };
+        Ok(Some(Finisher { card, predicted, first_needed, notices }))
+    }
+
+    /// Each classifier as it is and, if the goal judges probabilities, the best one after recalibration.
+    fn single_classifiers(&self) -> Result<(Vec<Card>, Option<Card>)> {
+        let Self { data, tests, goal, units, .. } = *self;
+        let fitting = self.fitting.without_limits();
+        let judges_probabilities = !goal.aim.judges_calls() && !goal.aim.is_ranking();
+        let mut rules = Vec::new();
+        let mut recalibrated = Predicted::default();
+        for (index, test) in tests.iter().enumerate() {
+            let (train, _) = (self.training)(index)?;
+            rules.push(singles::decisions(fitting, goal, &train)?);
+            if judges_probabilities {
+                let outputs = singles::recalibrated(fitting, &train, data, test)?;
+                let calls = outputs.probabilities.chunks(goal.ranks.len()).map(likeliest).collect();
+                recalibrated.extend(outputs, calls);
+            }
+        }
+        let names: Vec<_> = data.predictions().layout().classifiers().iter().enumerate().collect();
+        let cards = parallel::map(names, parallel::ALWAYS, |(classifier, name)| {
+            Card::new(&name, &singles::as_given(data, classifier, tests, &rules), goal, data, units)
+        });
+        let recalibrated =
+            judges_probabilities.then(|| Card::new("recalibrated", &recalibrated, goal, data, units));
+        Ok((cards.into_iter().collect::<Result<_>>()?, recalibrated.transpose()?))
+    }
+
+    fn difference(&self, ours: &Card, theirs: Option<&Card>) -> Difference {
+        let interval = |part: fn(&Card) -> &_| self.units.interval(part(ours), theirs.map(part));
+        let score = interval(|card| &card.score);
+        Difference {
+            log_loss: interval(|card| &card.log_loss),
+            accuracy: interval(|card| &card.accuracy),
+            brier: interval(|card| &card.brier),
+            score,
+            verdict: Interval { mean: self.goal.as_loss(score.mean), ..score }.verdict_on_loss(),
+        }
+    }
+
+    fn entrant(&self, card: &Card, best: &Card, baseline: &Card, prior: Option<&Card>) -> Entrant {
+        Entrant {
+            name: card.name.clone(),
+            score: card.score.value,
+            scores: card.scores.clone(),
+            auc: card.auc,
+            intervals: self.difference(card, None),
+            vs_best: self.difference(card, Some(best)),
+            vs_best_classifier: self.difference(card, Some(baseline)),
+            vs_prior: prior.map(|prior| self.difference(card, Some(prior))),
+            fit_seconds: card.fit_seconds,
+        }
+    }
 }

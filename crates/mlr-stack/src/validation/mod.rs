@@ -1,5 +1,10 @@
 //! Judging methods on rows that they have not seen.
 
+mod advice;
+pub mod card;
 pub mod compare;
+pub mod comparison;
 pub mod importance;
+pub mod interval;
+mod singles;
 pub mod two_stage;

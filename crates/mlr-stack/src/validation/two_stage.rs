@@ -4,8 +4,10 @@
 //! combiner is trained on those outputs. It is then tested on the outputs of base classifiers that
 //! were trained on all the other folds. So no test row influences anything that predicts it.
 
-use super::compare::compare_on;
-use crate::{Candidate, Comparison, Error, LearnerError, Result, Split, Structure};
+use super::compare::{Candidate, compare_on};
+use super::comparison::Comparison;
+use crate::error::{Error, LearnerError, Result};
+use crate::split::{Split, Structure};
 use mlr_core::{Dataset, Layout, Names, Predictions};
 use mlr_kernels::parallel;
 use std::collections::BTreeMap;

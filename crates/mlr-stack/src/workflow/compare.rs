@@ -1,6 +1,6 @@
 //! Compares methods on held-out rows, and fits what a report explains.
 
-use super::{Job, check_settings, memory};
+use super::{Job, check_settings, memory, ranks};
 use crate::diagnosis::diagnose;
 use crate::error::Result;
 use crate::fitting::Fitting;
@@ -8,7 +8,8 @@ use crate::method::Method;
 use crate::model::Model;
 use crate::recipe::{Recipe, Shrinkage};
 use crate::split::Split;
-use crate::validation::compare::{self as validation, Candidate, Comparison};
+use crate::validation::compare::{self as validation, Candidate};
+use crate::validation::comparison::Comparison;
 use crate::validation::importance::{Importance, drop_costs};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -33,7 +34,8 @@ pub fn compare(
     let Job { data, structure, .. } = job;
     let methods = methods.unwrap_or(Method::ALL);
     check_settings(recipe, methods)?;
-    let candidates = Candidate::each(methods, Recipe { progress: None, ..*recipe });
+    let ranks = ranks(recipe, job)?;
+    let candidates = Candidate::each(methods, Recipe { progress: None, ranks: ranks.as_deref(), ..*recipe });
     for candidate in &candidates {
         memory::check(&candidate.recipe, data)?;
     }
@@ -59,24 +61,32 @@ pub fn compare(
     Ok(comparison)
 }
 
-/// A blend on all the rows, with what each classifier is worth to it.
+/// A comparison's best method, fitted on all the rows.
 #[derive(Clone, Debug)]
 pub struct Explanation {
-    /// The blend.
+    /// The model.
     pub model: Model,
-    /// The cost of doing without each classifier that it uses.
+    /// For `mlr` and `pool`, the cost of doing without each classifier that it uses.
     pub drop_costs: Vec<Importance>,
 }
 
-/// Fits `mlr` with the recipe's settings, and again without each classifier that it uses.
-pub fn explain(recipe: &Recipe<'_>, job: Job<'_>) -> Result<Explanation> {
-    let recipe = recipe.for_method(Method::Mlr);
-    let model = super::fit(&recipe, job)?.model;
+/// Fits the method that a comparison ranks first, in what is left of the recipe's time.
+pub fn explain(recipe: &Recipe<'_>, job: Job<'_>, comparison: &Comparison) -> Result<Explanation> {
+    let method = comparison.methods.first().and_then(|best| best.name.parse().ok()).unwrap_or_default();
+    let mut recipe = Recipe { ranks: Some(&comparison.goal.ranks), ..recipe.for_method(method) };
+    recipe.settings.time_limit =
+        recipe.settings.time_limit.map(|limit| limit.saturating_sub(comparison.elapsed));
+    let fitting = Fitting::start(recipe);
+    let model = recipe.fit(job.data, job.structure)?.model.with_conventions(job.conventions.clone())?;
+    if !method.is_certified() {
+        return Ok(Explanation { model, drop_costs: Vec::new() });
+    }
     let shrinkage = Shrinkage::Fixed(model.record().map_or(0.0, |record| record.shrinkage));
     let allowed = match recipe.max_classifiers {
         Some(_) => model.needed(),
         None => (0..job.data.shape().classifiers()).collect(),
     };
-    let drop_costs = drop_costs(&Recipe { shrinkage, ..recipe }, job.data, &allowed)?;
+    let drop_costs =
+        drop_costs(&Recipe { shrinkage, settings: fitting.settings(), ..recipe }, job.data, &allowed)?;
     Ok(Explanation { model, drop_costs })
 }

@@ -1,20 +1,23 @@
 //! Fits a model that knows its input, and looks for the usual mistakes.
 
-use super::{Job, check_settings, memory};
+use super::{Job, check_settings, memory, ranks};
 use crate::diagnosis::{diagnose, surveyed_rows};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::fitting::Fitting;
 use crate::method::Method;
-use crate::methods::Fitted;
+use crate::methods::{Fitted, calibration};
 use crate::model::Model;
 use crate::notice::Notice;
 use crate::recipe::Recipe;
-use crate::score::{Scores, classifier_scores};
+use crate::score::{Outputs, Scores, classifier_scores};
 use mlr_core::{ClassifierInput, Conventions, Dataset, Loss, Statistics, Status, Summary};
 use mlr_kernels::parallel;
 use std::time::{Duration, Instant};
 
 /// A loss below this share of the best classifier's, on the surveyed rows, is a gain on all of them.
 const PLAIN_GAIN: f64 = 0.97;
+/// A blend is clearly under-confident if sharpening leaves less than this share of its log-loss.
+const CLEARLY_SHARPER: f64 = 0.95;
 
 /// The result of [`fit`].
 #[derive(Clone, Debug)]
@@ -52,25 +55,42 @@ pub fn fit(recipe: &Recipe<'_>, job: Job<'_>) -> Result<Trained> {
     check_settings(recipe, &[recipe.method])?;
     memory::check(recipe, job.data)?;
     let started = Instant::now();
-    let fitted = recipe.fit(job.data, job.structure)?;
-    conclude(recipe, fitted, started.elapsed(), job)
+    let ranks = ranks(recipe, job)?;
+    let fitted = Recipe { ranks: ranks.as_deref(), ..*recipe }.fit(job.data, job.structure)?;
+    if let Some(notice) = fitted.notices.iter().find(|notice| matches!(notice, Notice::OutOfReach { .. })) {
+        return Err(Error::Aim(notice.to_string()));
+    }
+    conclude(recipe, fitted, started.elapsed(), job, &job.data.class_weights())
 }
 
 /// Like [`fit`], from the statistics of rows that are elsewhere. `sample` holds some of those rows.
 pub fn fit_statistics(recipe: &Recipe<'_>, statistics: Statistics, sample: Job<'_>) -> Result<Trained> {
     let started = Instant::now();
+    let class_weights = statistics.class_weights();
     let fitted = recipe.fit_statistics(statistics)?;
-    conclude(recipe, fitted, started.elapsed(), sample)
+    conclude(recipe, fitted, started.elapsed(), sample, &class_weights)
 }
 
-fn conclude(recipe: &Recipe<'_>, fitted: Fitted, elapsed: Duration, job: Job<'_>) -> Result<Trained> {
+fn conclude(
+    recipe: &Recipe<'_>,
+    fitted: Fitted,
+    elapsed: Duration,
+    job: Job<'_>,
+    class_weights: &[f64],
+) -> Result<Trained> {
     let Fitted { model, ending, mut notices } = fitted;
-    let conventions = with_summaries(job, &model.needed());
+    let total: f64 = class_weights.iter().sum();
+    let class_shares = class_weights.iter().map(|weight| weight / total).collect();
+    let conventions = Conventions { class_shares, ..with_summaries(job, &model.needed()) };
     let model = model.with_conventions(conventions)?;
     notices.extend(diagnose(job.data)?);
     let mut trained = Trained { model, ending, notices, elapsed };
     if recipe.method != Method::BestSingle && !trained.was_cut_short() {
-        trained.notices.extend(unless_gain(&trained.model, job.data, recipe.loss)?);
+        let surveyed = job.data.take(&surveyed_rows(job.data))?;
+        trained.notices.extend(unless_gain(&trained.model, &surveyed, job.data, recipe.loss)?);
+        if recipe.method == Method::Mlr && !recipe.calibrate {
+            trained.notices.extend(if_under_confident(recipe, &trained.model, &surveyed)?);
+        }
     }
     Ok(trained)
 }
@@ -94,11 +114,27 @@ fn with_summaries(job: Job<'_>, needed: &[usize]) -> Conventions {
     conventions
 }
 
-fn unless_gain(model: &Model, data: &Dataset<'_>, loss: Loss) -> Result<Option<Notice>> {
-    let rows = surveyed_rows(data);
-    if rows.len() < data.samples() {
-        let surveyed = training_losses(model, &data.take(&rows)?, loss)?;
-        if surveyed.model < PLAIN_GAIN * surveyed.best {
+fn if_under_confident(recipe: &Recipe<'_>, model: &Model, surveyed: &Dataset<'_>) -> Result<Option<Notice>> {
+    let outputs = Outputs {
+        rows: (0..surveyed.samples()).collect(),
+        probabilities: model.predict(surveyed.predictions())?,
+    };
+    let fitted = calibration::fit(Fitting::start(*recipe).without_limits(), &outputs, surveyed)?;
+    let is_clear = fitted.is_gain
+        && fitted.calibration.power > 1.0
+        && fitted.loss < CLEARLY_SHARPER * fitted.loss_before;
+    Ok(is_clear.then_some(Notice::UnderConfident { loss: fitted.loss_before, sharpened: fitted.loss }))
+}
+
+fn unless_gain(
+    model: &Model,
+    surveyed: &Dataset<'_>,
+    data: &Dataset<'_>,
+    loss: Loss,
+) -> Result<Option<Notice>> {
+    if surveyed.samples() < data.samples() {
+        let losses = training_losses(model, surveyed, loss)?;
+        if losses.model < PLAIN_GAIN * losses.best {
             return Ok(None);
         }
     }

@@ -13,6 +13,7 @@ pub use crosscheck::crosscheck;
 pub use fit::{Losses, Trained, fit, fit_statistics, training_losses};
 pub use uniqueness::{UniquenessReport, check_uniqueness_applies, test_uniqueness};
 
+use crate::aim::{Aim, Measure};
 use crate::error::{Error, Result};
 use crate::method::Method;
 use crate::recipe::Recipe;
@@ -39,4 +40,18 @@ pub fn check_settings(recipe: &Recipe<'_>, methods: &[Method]) -> Result<()> {
         return Err(Error::not_applicable("a solver", methods));
     }
     recipe.check_for(methods)
+}
+
+/// The order of the classes: the recipe's own, or else the one that the input shows.
+fn ranks(recipe: &Recipe<'_>, job: Job<'_>) -> Result<Option<Vec<usize>>> {
+    let ranks = recipe
+        .ranks
+        .map(<[usize]>::to_vec)
+        .or_else(|| job.conventions.ranks(job.data.predictions().layout()));
+    if ranks.is_none() && *recipe.aim == Aim::Metric(Measure::QuadraticKappa) {
+        return Err(Error::Aim(
+            "kappa needs the order of the classes; list them in order with --classes".into(),
+        ));
+    }
+    Ok(ranks)
 }

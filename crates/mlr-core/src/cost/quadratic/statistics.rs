@@ -100,6 +100,12 @@ impl Statistics {
         &self.header.layout
     }
 
+    /// The total weight of each class.
+    pub fn class_weights(&self) -> Vec<f64> {
+        // The first classifier's outputs sum to one on each row.
+        self.cross().rows().map(|row| row[..self.layout().shape().classes()].iter().sum()).collect()
+    }
+
     /// Σw and Σw².
     pub fn totals(&self) -> WeightTotals {
         self.header.totals

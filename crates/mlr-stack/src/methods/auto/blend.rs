@@ -1,13 +1,16 @@
 //! The last stage: the paper's MLR, on the stack's outputs and perhaps the classifiers' too.
 
 use super::plan::{Plan, Stacks};
+use crate::aim::DEFAULT_AIM;
 use crate::error::Result;
 use crate::fitting::Fitting;
+use crate::methods::decision::Evidence;
 use crate::methods::linear;
 use crate::methods::outcome::Outcome;
 use crate::recipe::Recipe;
 use crate::rule::Rule;
 use crate::rule::features::{FEATURE_WORK, all_probabilities};
+use crate::score::Outputs;
 use crate::softmax::{Design, MARGIN, Rows};
 use mlr_core::{Dataset, Entry, Layout, Loss, Mixture, Predictions, Problem, Scope, Settings};
 use mlr_kernels::parallel;
@@ -37,7 +40,7 @@ pub fn fit(
     let shape = data.shape();
     let rows = if plan.is_scarce { Rows::Tested } else { Rows::All };
     let samples = design.total(rows);
-    let outputs = stack_outputs(plan, design, data, stacks, rows);
+    let outputs = stack_outputs(design, data, stacks, rows);
     let stack = Predictions::from_blocks(&Layout::new(1, shape.classes())?, [outputs])?;
     let mut all = data.with_predictions(data.predictions().join(&stack)?)?;
     if design.count(rows) < design.count(Rows::All) {
@@ -49,13 +52,15 @@ pub fn fit(
     }
     let alone = all.with_predictions(all.predictions().select(&[shape.classifiers()])?)?;
 
-    let problem = |data| Problem::new(data, Loss::CrossEntropy)?.with_shrinkage(shrinkage(shape.classes(), samples));
+    let problem =
+        |data| Problem::new(data, Loss::CrossEntropy)?.with_shrinkage(shrinkage(shape.classes(), samples));
     let solver = fitting.recipe.solver;
     let mut chosen = problem(&alone)?;
     let mut solution = solver.solve(&chosen, &fitting.settings())?;
     if !fitting.must_end() {
         let larger = problem(&all)?;
-        let rough = solver.solve(&larger, &Settings { tolerance: COMPARISON_GAP / samples, ..fitting.inner_settings() })?;
+        let rough = solver
+            .solve(&larger, &Settings { tolerance: COMPARISON_GAP / samples, ..fitting.inner_settings() })?;
         if samples * (solution.objective - rough.objective) > price(&Mixture::new(&rough.coefficients)?) {
             let settings = Settings { warm_start: Some(&rough.coefficients), ..fitting.settings() };
             solution = solver.solve(&larger, &settings)?;
@@ -68,9 +73,21 @@ pub fn fit(
         record.scope = Scope::FinalBlend;
     }
     let first = all.shape().classifiers() - chosen.shape().classifiers();
-    let renumber = |&(entry, value): &(Entry, f64)| (Entry { classifier: first + entry.classifier, ..entry }, value);
+    let renumber =
+        |&(entry, value): &(Entry, f64)| (Entry { classifier: first + entry.classifier, ..entry }, value);
     let non_zeros = Mixture::of_solution(&chosen, &solution)?.non_zeros().iter().map(renumber).collect();
-    let blend = Mixture::from_non_zeros(all.shape(), non_zeros)?.with_smoothing(smoothing(&fitting.recipe, samples))?;
+    let blend = Mixture::from_non_zeros(all.shape(), non_zeros)?
+        .with_smoothing(smoothing(&fitting.recipe, samples))?;
+    if *fitting.recipe.aim != DEFAULT_AIM {
+        let mut probabilities = vec![0.0; data.samples() * shape.classes()];
+        blend.predict_into(all.predictions(), &mut probabilities)?;
+        // The tiles that are tested come first.
+        let order: Vec<usize> =
+            design.tiles_of(rows).into_iter().flat_map(|tile| tile.samples.clone()).collect();
+        let outputs = Outputs { rows: (0..data.samples()).collect(), probabilities }.take(&order);
+        outcome.evidence =
+            Some(Evidence { outputs, unseen: design.count(Rows::Tested), is_calibrated: true });
+    }
     Ok((blend.clone(), Outcome { rule: Rule::Linear(blend), ..outcome }))
 }
 
@@ -87,14 +104,15 @@ fn price(blend: &Mixture) -> f64 {
     MARGIN + if has_majority { entries.saturating_sub(constraints) } else { entries } as f64
 }
 
-/// The stack's row-major probabilities on `rows`, held out if rows are scarce. Other rows are uniform.
-fn stack_outputs(plan: &Plan, design: &Design<f32>, data: &Dataset<'_>, stacks: &Stacks, rows: Rows) -> Vec<f32> {
+/// The stack's row-major probabilities on `rows`, held out where a split tests them. Other rows are uniform.
+fn stack_outputs(design: &Design<f32>, data: &Dataset<'_>, stacks: &Stacks, rows: Rows) -> Vec<f32> {
     let classes = design.shape.classes();
     let tiles = design.tiles_of(rows);
     let work = FEATURE_WORK * design.count(rows) * design.shape.columns();
     let parts = parallel::map(tiles.clone(), work, |tile| {
-        let stack = if plan.is_scarce { stacks.unseen(tile) } else { &stacks.whole };
-        let mut outputs = stack.logits(&stack.inputs(&all_probabilities::<f32>(data.predictions(), &tile.samples)));
+        let stack = stacks.unseen(tile);
+        let mut outputs =
+            stack.logits(&stack.inputs(&all_probabilities::<f32>(data.predictions(), &tile.samples)));
         outputs.softmax();
         outputs
     });

@@ -73,11 +73,14 @@ pub fn fit(
     let own_width = Some(shape.classifiers() * span(shape.classes())).filter(|&width| width <= MAX_FEATURES);
     let inputs = Inputs { design, data, pool_features, own_width: own_width.unwrap_or(0) };
     // With plentiful rows the fold's pool is as good as the whole's, so they share their features.
-    let pools: Vec<&Stack> = [&stacks.whole].into_iter().chain(stacks.folds.iter().filter(|_| plan.is_scarce)).collect();
+    let pools: Vec<&Stack> =
+        [&stacks.whole].into_iter().chain(stacks.folds.iter().filter(|_| plan.is_scarce)).collect();
     let offsets: Vec<_> = pools.iter().map(|stack| inputs.offsets(stack)).collect();
-    let features: Vec<_> = pools.iter().zip(&offsets).map(|(stack, offsets)| inputs.features(stack, offsets)).collect();
+    let features: Vec<_> =
+        pools.iter().zip(&offsets).map(|(stack, offsets)| inputs.features(stack, offsets)).collect();
     let loss = |at: usize| RidgeLoss { design, features: &features[at], offsets: Some(&offsets[at]) };
-    let fold_losses: Vec<_> = (0..design.splits).map(|fold| loss(if plan.is_scarce { 1 + fold } else { 0 })).collect();
+    let fold_losses: Vec<_> =
+        (0..design.splits).map(|fold| loss(if plan.is_scarce { 1 + fold } else { 0 })).collect();
 
     let path = Path::new(fitting, loss(0), stacks.whole.shared_width());
     let Some((strength, folds)) = path.validate(&fold_losses) else { return Vec::new() };
@@ -113,7 +116,8 @@ impl<'a> Path<'a> {
         each[..shared_width].fill(1.0);
         each[0] = 0.0;
         let centre = gram[..width].iter().map(|sum| sum / gram[0]).collect();
-        let effort = Effort { evaluations: EVALUATIONS, gain: ENOUGH + ENOUGH_A_SAMPLE * design.total(Rows::All) };
+        let effort =
+            Effort { evaluations: EVALUATIONS, gain: ENOUGH + ENOUGH_A_SAMPLE * design.total(Rows::All) };
         Self { fitting, gram, unit: Penalty { each, centre, constant: CONSTANT_SHARE }, effort }
     }
 
@@ -134,10 +138,16 @@ impl<'a> Path<'a> {
                 let penalty = self.penalty(strength);
                 let whitener = penalty.whitener(&self.gram, share);
                 folds = parallel::map(folds.iter().enumerate().collect(), work, |(fold, start)| {
-                    losses[fold].fit(self.fitting, Rows::Train(fold), &penalty, start, &whitener, self.effort).point
+                    losses[fold]
+                        .fit(self.fitting, Rows::Train(fold), &penalty, start, &whitener, self.effort)
+                        .point
                 });
             }
-            let held_out = losses.iter().zip(&folds).enumerate().map(|(fold, (loss, matrix))| loss.value(Rows::Test(fold), matrix));
+            let held_out = losses
+                .iter()
+                .zip(&folds)
+                .enumerate()
+                .map(|(fold, (loss, matrix))| loss.value(Rows::Test(fold), matrix));
             (held_out.sum(), folds.clone())
         });
         strength.is_finite().then_some((strength, best))

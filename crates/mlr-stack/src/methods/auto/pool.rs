@@ -69,7 +69,12 @@ fn effort(design: &Design<f32>) -> Effort {
 }
 
 /// Weakens the prior for as long as the held-out loss falls by the margin.
-fn validate(fitting: Fitting<'_>, loss: PoolLoss<'_, f32>, prior: impl Fn(f64) -> Prior, start: &[f64]) -> Pools {
+fn validate(
+    fitting: Fitting<'_>,
+    loss: PoolLoss<'_, f32>,
+    prior: impl Fn(f64) -> Prior,
+    start: &[f64],
+) -> Pools {
     let design = loss.design;
     let effort = effort(design);
     let cross_fit = |prior: &Prior, whole: PoolFit| {
