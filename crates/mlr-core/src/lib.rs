@@ -26,7 +26,8 @@
 //! | [`theory`] | the paper's propositions |
 //!
 //! No backend is trusted. [`Problem::certify`] bounds any feasible point's distance from the
-//! optimum with one gradient, and only that bound earns [`Status::Optimal`].
+//! optimum with one gradient, and only that bound earns [`Status::Optimal`]. The cross-check does
+//! not trust even that, and computes it again from the raw rows.
 
 #![forbid(unsafe_code)]
 
@@ -55,5 +56,7 @@ pub use model::{
     Combiner, FitRecord, Mixture, ModelFile, Scope, check_writable, likeliest, write_atomically,
 };
 pub use problem::{Certificate, Coefficients, Entry, FeasibleSet, Problem, Shape};
+#[doc(hidden)]
+pub use solve::working_set;
 pub use solve::{Monitor, Observer, Progress, Settings, Solution, Solver, Status, crosscheck};
 pub use text::printable;

@@ -2,12 +2,13 @@
 
 use crate::Metric;
 use crate::embedded::Embedded;
-use crate::line_search::{self, Probe};
-use crate::newton::{Bfgs, ModelSolver, QuadraticModel, damp};
-use crate::rosen::{Face, FaceMultipliers, euclidean};
+use crate::newton::{Bfgs, ModelSolver, QuadraticModel};
+use crate::rosen::euclidean;
 use crate::tuning::{descent as tuning, rounds};
 use crate::vector::difference;
 use mlr_core::cost::{BlockDiagonal, Curvature, Restriction};
+use mlr_core::working_set::line_search::{self, Iterate};
+use mlr_core::working_set::{Face, FaceMultipliers, damp};
 use mlr_core::{Coefficients, Entry, Loss, Monitor, Problem};
 use mlr_kernels::dot;
 
@@ -16,14 +17,6 @@ enum Geometry {
     Hessian(BlockDiagonal),
     QuasiNewton(Bfgs),
     Euclidean { length: f64 },
-}
-
-/// The working set's values, with the cost and its gradient there.
-#[derive(Default)]
-struct Iterate {
-    x: Vec<f64>,
-    value: f64,
-    gradient: Vec<f64>,
 }
 
 /// The cost on the working set, and what is known of its curvature.
@@ -186,18 +179,8 @@ impl<'a> Descent<'a> {
     /// Searches the segment to a feasible `target` for a lower point.
     fn search(&mut self, target: &[f64], multipliers: &FaceMultipliers) -> Option<Iterate> {
         let from = &self.iterate;
-        let direction = difference(target, &from.x);
-        let probe = |point: &Iterate| Probe {
-            value: point.value,
-            slope: dot(&multipliers.reduce(&self.set, &point.gradient), &direction),
-        };
-        let rounding = line_search::rounding(from.value, self.set.classes);
-        line_search::search(probe(from), rounding, |length| {
-            // Unlike `from + length × direction`, this is never negative, and keeps the target's zeros.
-            let x = from.x.iter().zip(target).map(|(from, to)| (1.0 - length) * from + length * to);
-            let trial = self.objective.evaluate(x.collect(), &from.x);
-            (probe(&trial), trial)
-        })
+        let evaluate = |x| self.objective.evaluate(x, &from.x);
+        line_search::toward(target, from, &self.set, multipliers, evaluate).map(|(_, next)| next)
     }
 
     /// Scales each tiny entry to where its slope would be level with its column's, as EM does.

@@ -9,17 +9,18 @@
 //! set that is not held at zero.
 //!
 //! ```text
-//! choose a feasible point of finite cost                              start
+//! choose a feasible point of finite cost                              start *
 //! each round:                                                         rounds
-//!     take a full gradient, and stop if its certified gap is small    mlr_core::Problem::evaluate
-//!     working set = the support and the entries that price best       working_set
+//!     take a full gradient, and stop if its certified gap is small    certifier *
+//!     working set = the support and the entries that price best       pricing *
 //!     each step, until the gap on the working set is small:           descent
-//!         release the bounds whose multipliers are negative           rosen::multipliers
+//!         release the bounds whose multipliers are negative           multipliers *
 //!         project the gradient onto the face, up to the bounds        rosen, newton
-//!         search the segment to that point for a lower cost           line_search
+//!         search the segment to that point for a lower cost           line_search *
 //! ```
 //!
-//! The names on the right are the modules. Every threshold is in `tuning`, with its reason.
+//! The names on the right are the modules. Those with a star are in `mlr_core::working_set`, since
+//! the general backends use them too. Every threshold is in a module `tuning`, with its reason.
 //!
 //! # How the default differs from the paper
 //!
@@ -54,16 +55,13 @@
 
 mod descent;
 mod embedded;
-mod line_search;
 mod newton;
 mod rosen;
 mod rounds;
-mod start;
 #[cfg(test)]
 mod testing;
 mod tuning;
 mod vector;
-mod working_set;
 
 use mlr_core::{Problem, Result, Settings, Solution, Solver};
 use mlr_kernels::parallel;

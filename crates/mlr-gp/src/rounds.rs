@@ -1,37 +1,36 @@
 //! The main loop.
 
 use crate::descent::Descent;
-use crate::tuning::{self, ROUNDING};
-use crate::{Metric, start, working_set};
+use crate::{Metric, tuning};
+use mlr_core::working_set::{Certifier, pricing, start};
 use mlr_core::{
-    Certificate, Coefficients, Entry, Error, Monitor, Problem, Result, Settings, Solution, Status,
+    Certificate, Coefficients, Entry, Error, Loss, Monitor, Problem, Result, Settings, Solution, Status,
 };
 
 pub fn solve(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> Result<Solution> {
     let mut monitor = Monitor::start(problem, &with_iteration_limit(settings, metric))?;
     let mut v = first_point(problem, settings, metric)?;
-    let mut gradient = Coefficients::zeros(problem.shape());
+    let mut certifier = Certifier::new(problem);
     let mut descent = Descent::new(problem, metric);
-    let mut stall = StallDetector::default();
     let mut iterations = 0;
 
     loop {
         // 1. Certify: one full gradient bounds the distance from the optimum.
-        let certificate = problem.evaluate(&v, &mut gradient)?;
+        let certificate = certifier.certify(&mut v, &monitor)?;
         let Certificate { objective, gap } = certificate;
         if let Some(ending) = monitor.report(iterations, objective, Some(gap), Some(&v)) {
             return Ok(monitor.finish(v, certificate, iterations, ending));
         }
-        if stall.has_stalled(certificate) {
+        if certifier.has_stalled() {
             return Ok(monitor.finish(v, certificate, iterations, Status::Inexact));
         }
 
         // 2. Price: the same gradient chooses the working set, and how well to solve it.
         let final_goal = tuning::rounds::TOLERANCE_SHARE * settings.tolerance;
-        let (entries, goal) = if working_set::is_everything(problem) {
+        let (entries, goal) = if is_small(problem) {
             (problem.feasible().entries().collect(), final_goal)
         } else {
-            (working_set::choose(problem.feasible(), &v, &gradient), forcing_goal(gap).max(final_goal))
+            (pricing::choose(problem.feasible(), &v, certifier.gradient()), forcing_goal(gap).max(final_goal))
         };
         if let Err(error) = check_memory(&entries) {
             let solution = monitor.finish(v, certificate, iterations, Status::Inexact);
@@ -48,7 +47,7 @@ pub fn solve(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> 
             iterations += 1;
             descent.store(&mut v);
             if let Some(ending) = monitor.report(iterations, descent.value(), None, Some(&v)) {
-                let certificate = problem.evaluate(&v, &mut gradient)?;
+                let certificate = problem.certify(&v)?;
                 return Ok(monitor.finish(v, certificate, iterations, ending));
             }
         }
@@ -89,6 +88,15 @@ fn coarse_optimum(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric
     Some(solution.coefficients)
 }
 
+/// Whether the problem is so small that every entry should be in the working set.
+fn is_small(problem: &Problem<'_>) -> bool {
+    let columns = match problem.form().loss() {
+        Some(Loss::CrossEntropy) => tuning::rounds::SMALL_ENTROPY_COLUMNS,
+        _ => tuning::rounds::SMALL_COLUMNS,
+    };
+    problem.feasible().entry_count() <= columns * problem.shape().classes()
+}
+
 /// There is no use in solving a working set much better than it stands for the whole.
 fn forcing_goal(gap: f64) -> f64 {
     gap * gap.min(tuning::rounds::FORCING_CAP) * tuning::rounds::FORCING
@@ -102,41 +110,4 @@ fn check_memory(entries: &[Entry]) -> Result<()> {
         return Ok(());
     }
     Error::check_memory("the working set's Hessian", tuning::rounds::HESSIAN_COPIES * values)
-}
-
-/// The best objective and gap so far, and the rounds since either improved.
-#[derive(Default)]
-struct StallDetector {
-    best: Option<Certificate>,
-    idle_rounds: usize,
-}
-
-impl StallDetector {
-    fn has_stalled(&mut self, now: Certificate) -> bool {
-        let best = self.best.get_or_insert(now);
-        let gap_fell = now.gap < tuning::rounds::GAP_PROGRESS * best.gap;
-        let objective_fell = now.objective < best.objective - ROUNDING * best.objective.abs();
-        best.objective = best.objective.min(now.objective);
-        best.gap = best.gap.min(now.gap);
-        self.idle_rounds = if gap_fell || objective_fell { 0 } else { self.idle_rounds + 1 };
-        self.idle_rounds > tuning::rounds::IDLE_ROUNDS || !now.gap.is_finite()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn first_stall(certificate: impl Fn(f64) -> Certificate) -> Option<u32> {
-        let mut detector = StallDetector::default();
-        (0..100).find(|&round| detector.has_stalled(certificate(round.into())))
-    }
-
-    #[test]
-    fn a_run_stalls_only_when_neither_the_gap_nor_the_objective_falls() {
-        assert_eq!(first_stall(|round| Certificate { objective: 1.0, gap: 0.5f64.powf(round) }), None);
-        assert_eq!(first_stall(|round| Certificate { objective: 1.0 - 1e-9 * round, gap: 1.0 }), None);
-        assert_eq!(first_stall(|round| Certificate { objective: 1.0, gap: 1.0 + round % 2.0 }), Some(5));
-        assert_eq!(first_stall(|_| Certificate { objective: 1.0, gap: f64::INFINITY }), Some(0));
-    }
 }

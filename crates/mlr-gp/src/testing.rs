@@ -1,7 +1,7 @@
 //! What the unit tests share.
 
-use crate::rosen::Face;
 use mlr_core::cost::BlockDiagonal;
+use mlr_core::working_set::Face;
 use mlr_core::{Entry, Shape};
 
 /// Every entry for two classes, in sorted order: by class, then classifier, then output.

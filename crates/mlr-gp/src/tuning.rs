@@ -1,21 +1,10 @@
 //! Every threshold of the solver, with its reason, under the name of the part that uses it.
 //!
 //! A poor choice here costs time, or ends a run as inexact. It cannot make a certificate false,
-//! since the core computes that from a full gradient.
-
-/// The share of a cost that the rounding of its sums may move it by: some tens of ulps.
-pub const ROUNDING: f64 = 1e-14;
+//! since the core computes that from a full gradient. The thresholds of the start, the pricing and
+//! the line search are with those parts, in [`mlr_core::working_set`].
 
 pub mod start {
-    /// The most classifiers in the starting pool, so that the first Hessian is small however many
-    /// there are. Pricing brings in the others.
-    pub const POOL_CLASSIFIERS: usize = 16;
-    /// The Hessian on a warm start's support may hold this many values (32 MB), or one for each
-    /// coefficient. A denser start would cost more than a cold one.
-    pub const HESSIAN_VALUES: usize = 1 << 22;
-    /// The uniform mass that moves a start off the edge of a caller's cost. It is enough to make
-    /// each output clearly positive, and leaves most of the start as it was.
-    pub const INTERIOR_MASS: f64 = 0.1;
     /// The gap to which the coarse problem is solved. Its optimum is only a guess at the true one.
     pub const COARSE_TOLERANCE: f64 = 1e-3;
     /// The most steps on the coarse problem. More would cost as much as they save.
@@ -36,6 +25,11 @@ pub mod rounds {
     /// The same for Euclidean steps, each of which fixes at most one bound.
     pub const EUCLIDEAN_STEPS: usize = 500;
 
+    /// Up to this many columns of F(X), working on every entry is cheaper than pricing them.
+    pub const SMALL_COLUMNS: usize = 24;
+    /// The same for cross-entropy, whose every step reads the working set's columns.
+    pub const SMALL_ENTROPY_COLUMNS: usize = 12;
+
     /// The share of the tolerance that a working set is solved to at most. The rest is room for the
     /// rounding by which the full gradient differs.
     pub const TOLERANCE_SHARE: f64 = 0.3;
@@ -45,38 +39,11 @@ pub mod rounds {
     /// One factor of that square is capped here, so that a round gains much even from a large gap.
     pub const FORCING_CAP: f64 = 0.3;
 
-    /// A gap has improved if it is below this share of the best one. Less than that may be noise.
-    pub const GAP_PROGRESS: f64 = 0.99;
-    /// The rounds without progress that are forgiven, since the gap does not fall steadily. After
-    /// them, rounding is taken to have won.
-    pub const IDLE_ROUNDS: usize = 5;
-
     /// A Hessian of fewer values (8 MB) is not worth asking the allocator about.
     pub const UNCHECKED_HESSIAN: usize = 1 << 20;
     /// The copies of the Hessian that can be alive at once: the cost's, the damped one, the face's
     /// and its factor.
     pub const HESSIAN_COPIES: usize = 4;
-}
-
-pub mod working_set {
-    /// Up to this many columns of F(X), working on every entry is cheaper than pricing them.
-    pub const SMALL_COLUMNS: usize = 24;
-    /// The same for cross-entropy, whose every step reads the working set's columns.
-    pub const SMALL_ENTROPY_COLUMNS: usize = 12;
-    /// This many unused classifiers may always come in at once, so that a start from one vertex
-    /// does not take a round for each.
-    pub const NEW_CLASSIFIERS: usize = 8;
-    /// Or one for every so many in use. Growth by a factor reaches a dense optimum in few rounds.
-    pub const USED_PER_NEW_CLASSIFIER: usize = 2;
-    /// This many entries may always come into a column at once. Most optimal columns hold fewer.
-    pub const NEW_ENTRIES: usize = 3;
-    /// Or this many for each that is in use, again to grow by a factor.
-    pub const NEW_PER_USED_ENTRY: usize = 2;
-    /// The most by which a classifier's entries together may fall short of paying, and still come
-    /// in. Without a cap, a large gap would let every entry in.
-    pub const MAX_MARGIN: f64 = 0.01;
-    /// The slopes that one branch-free test passes over: two of the widest vectors.
-    pub const SCAN_WIDTH: usize = 16;
 }
 
 pub mod descent {
@@ -113,42 +80,7 @@ pub mod descent {
     pub const LENGTH_GROWTH: f64 = 2.0;
 }
 
-pub mod line_search {
-    /// The most trials. This many halvings leave a step of about 1e-12, which gains nothing.
-    pub const MAX_TRIALS: usize = 40;
-    /// Armijo's constant δ: the share of the first-order fall that a step must achieve.
-    pub const ARMIJO: f64 = 0.1;
-    /// `1 − 2δ`. On a parabola, an end slope of at most this share of the first one's size is the
-    /// same as Armijo's condition.
-    pub const APPROXIMATE_WOLFE: f64 = 0.8;
-    /// An end slope this many times the first one's size means that the step ran into the pole of
-    /// a logarithm, which takes many steps to leave.
-    pub const POLE_SLOPE: f64 = 1e3;
-    /// The mildest cut of a rejected step. A full step often only just reaches a pole.
-    pub const MILD_CUT: f64 = 0.9;
-    /// The harshest cut that the secant may ask for. Near a pole it asks for far too much.
-    pub const HARSH_CUT: f64 = 0.3;
-    /// The cut when a shortened step is still outside the domain, and there is no slope to go by.
-    pub const BLIND_CUT: f64 = 0.5;
-    /// A cost near zero is a difference of larger terms, so its rounding is reckoned as if it were
-    /// at least this much for each class.
-    pub const LEAST_COST_PER_CLASS: f64 = 0.1;
-}
-
-pub mod rosen {
-    /// A column with less mass counts as empty, since rescaling it could overflow.
-    pub const LEAST_COLUMN_MASS: f64 = 1e-290;
-}
-
 pub mod newton {
-    /// The share by which each diagonal value is raised. It outweighs rounding in a factorisation.
-    pub const RELATIVE_DAMPING: f64 = 1e-12;
-    /// What is added to the diagonal besides, as a share of the cost's scale, for entries that have
-    /// no curvature at all.
-    pub const ABSOLUTE_DAMPING: f64 = 1e-14;
-    /// The least scale of a cost, so that the diagonal's inverse is finite for a constant one.
-    pub const LEAST_SCALE: f64 = 1e-100;
-
     /// The most sweeps on one model. It bounds the time between two reports.
     pub const MAX_SWEEPS: usize = 40;
     /// Bounds stay fixed whose multipliers, over all of a classifier's columns, could account for

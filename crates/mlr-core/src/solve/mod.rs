@@ -3,6 +3,7 @@
 pub mod crosscheck;
 mod monitor;
 mod solver;
+pub mod working_set;
 
 pub use monitor::Monitor;
 pub use solver::{Observer, Progress, Settings, Solution, Solver, Status};

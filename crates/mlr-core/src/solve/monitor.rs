@@ -29,6 +29,11 @@ impl<'a> Monitor<'a> {
         Ok(Self { settings: *settings, started: Instant::now(), trace: Vec::new() })
     }
 
+    /// The gap at which a point counts as optimal.
+    pub fn tolerance(&self) -> f64 {
+        self.settings.tolerance
+    }
+
     /// Why the run must end now, if time is up or the flag is set. Cheap enough for inner loops.
     pub fn interruption(&self) -> Option<Status> {
         if self.settings.interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed)) {

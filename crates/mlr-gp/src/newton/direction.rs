@@ -2,11 +2,12 @@
 
 use super::conjugate::{self, Stopping};
 use super::{QuadraticModel, cholesky};
-use crate::rosen::{Face, Projector};
+use crate::rosen::Projector;
 use crate::tuning::conjugate::{FIRST_GRACE, MAX_GRACE, MAX_ITERATIONS};
 use crate::tuning::newton as tuning;
 use mlr_core::Monitor;
 use mlr_core::cost::BlockDiagonal;
+use mlr_core::working_set::Face;
 
 pub struct DirectionFinder {
     /// How many of the coming faces to factor at once, because conjugate gradients just failed.

@@ -6,11 +6,11 @@
 use super::QuadraticModel;
 use super::direction::DirectionFinder;
 use crate::rosen::bounds::{advance, can_move, longest_step};
-use crate::rosen::{Face, FaceMultipliers};
 use crate::tuning::newton as tuning;
 use crate::vector::{difference, gather, scatter};
 use mlr_core::Monitor;
 use mlr_core::cost::BlockDiagonal;
+use mlr_core::working_set::{Face, FaceMultipliers};
 use mlr_kernels::dot;
 
 /// How a sweep treats a step that leaves the feasible set.
@@ -182,6 +182,11 @@ impl ModelSolver {
         // The first face sets the accuracy for all, since the later ones only correct its step.
         let mut residual_goal = None;
         while sweep.has_directions() && monitor.interruption().is_none() {
+            // That fails if a bound stopped the first step at once. Its residual may have been huge, and
+            // would pass every later face as solved.
+            if projection == Projection::Backtracking {
+                residual_goal.take_if(|goal| -sweep.point.change < *goal);
+            }
             let direction = self.directions.find(&sweep.face, sweep.model(), &mut residual_goal, monitor);
             match sweep.follow(&direction, projection) {
                 Some(kept) if kept.len() < sweep.face.size() => sweep.shrink_to(kept),

@@ -1,6 +1,6 @@
 //! How a step meets the bounds `x ≥ 0`.
 
-use crate::tuning::ROUNDING;
+use mlr_core::working_set::ROUNDING;
 
 /// Rosen's ratio test: the longest step along `direction` that keeps `x` non-negative.
 pub fn longest_step(x: &[f64], direction: &[f64]) -> f64 {

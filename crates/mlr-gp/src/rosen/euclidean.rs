@@ -1,8 +1,9 @@
 //! One step of the method as the paper used it.
 
+use super::Projector;
 use super::bounds::{advance, can_move, longest_step};
-use super::{Face, FaceMultipliers, Projector};
 use crate::vector::{gather, scatter};
+use mlr_core::working_set::{Face, FaceMultipliers};
 
 /// No multiplier is below minus this threshold, so only the support is free.
 const RELEASE_NOTHING: f64 = f64::INFINITY;

@@ -9,8 +9,8 @@
 //!
 //! The paper's Euclidean projection has every `w_j = 1`. No constraint matrix is formed.
 
-use super::Face;
 use crate::vector::{gather, reciprocals};
+use mlr_core::working_set::Face;
 use std::hint::select_unpredictable;
 
 pub struct Projector<'a> {

@@ -1,13 +1,47 @@
 //! A backtracking search along a feasible segment.
 
-use crate::tuning::ROUNDING;
-use crate::tuning::line_search as tuning;
+use super::tuning::{ROUNDING, line_search as tuning};
+use super::{Face, FaceMultipliers};
+use mlr_kernels::dot;
+
+/// A point on a working set.
+#[derive(Default)]
+pub struct Iterate {
+    /// The value of each entry.
+    pub x: Vec<f64>,
+    /// The cost there.
+    pub value: f64,
+    /// Its gradient.
+    pub gradient: Vec<f64>,
+}
+
+/// Searches the segment to a feasible `target` for a lower point, and returns it after the share of
+/// the segment that leads there. The multipliers are those at `from`.
+pub fn toward(
+    target: &[f64],
+    from: &Iterate,
+    set: &Face,
+    multipliers: &FaceMultipliers,
+    mut evaluate: impl FnMut(Vec<f64>) -> Iterate,
+) -> Option<(f64, Iterate)> {
+    let direction: Vec<f64> = target.iter().zip(&from.x).map(|(to, from)| to - from).collect();
+    let probe = |point: &Iterate| Probe {
+        value: point.value,
+        slope: dot(&multipliers.reduce(set, &point.gradient), &direction),
+    };
+    search(probe(from), rounding(from.value, set.classes), |length| {
+        // Unlike `from + length × direction`, this is never negative, and keeps the target's zeros.
+        let x = from.x.iter().zip(target).map(|(from, to)| (1.0 - length) * from + length * to);
+        let trial = evaluate(x.collect());
+        (probe(&trial), (length, trial))
+    })
+}
 
 /// The cost at one length along the segment, and its derivative with respect to the length.
 #[derive(Clone, Copy)]
-pub struct Probe {
-    pub value: f64,
-    pub slope: f64,
+struct Probe {
+    value: f64,
+    slope: f64,
 }
 
 /// How far rounding may move a cost of this size.
@@ -18,7 +52,7 @@ pub fn rounding(value: f64, classes: usize) -> f64 {
 /// Tries lengths from 1 down, and returns what `probe` made at the first that is acceptable.
 ///
 /// `start` is the probe at length 0. There is no result if the segment does not lead down.
-pub fn search<T>(start: Probe, rounding: f64, mut probe: impl FnMut(f64) -> (Probe, T)) -> Option<T> {
+fn search<T>(start: Probe, rounding: f64, mut probe: impl FnMut(f64) -> (Probe, T)) -> Option<T> {
     let leads_down = start.slope < 0.0;
     if !leads_down {
         return None;

@@ -1,19 +1,22 @@
 //! A set of entries with the structure of Ct2: each classifier in it has an entry in every column.
 
-use crate::tuning::rosen::LEAST_COLUMN_MASS;
-use mlr_core::Entry;
+use super::tuning::face::LEAST_COLUMN_MASS;
+use crate::Entry;
 use mlr_kernels::sum;
 
 /// Entries grouped into columns, and columns into classifiers, all numbered locally.
 #[derive(Clone, Debug)]
 pub struct Face {
+    /// Q.
     pub classes: usize,
+    /// The number of classifiers that have entries.
     pub classifiers: usize,
     /// Each entry's column. Classifier l has the columns from `l × classes`.
     pub column: Vec<usize>,
 }
 
 impl Face {
+    /// Groups sorted entries.
     pub fn new(entries: &[Entry], classes: usize) -> Self {
         let in_first_columns = entries.iter().filter(|entry| entry.output == 0);
         let mut used: Vec<usize> = in_first_columns.map(|entry| entry.classifier).collect();
@@ -23,10 +26,12 @@ impl Face {
         Self { classes, classifiers: used.len(), column: entries.iter().map(column).collect() }
     }
 
+    /// The number of entries.
     pub fn size(&self) -> usize {
         self.column.len()
     }
 
+    /// The number of columns.
     pub fn columns(&self) -> usize {
         self.classifiers * self.classes
     }
@@ -94,8 +99,20 @@ impl Face {
 }
 
 #[cfg(test)]
-mod tests {
-    use crate::testing::{assert_close, whole_face};
+pub(super) mod tests {
+    use super::Face;
+    use crate::Shape;
+
+    /// Every entry for two classes, by class, then classifier, then output.
+    pub fn whole_face(classifiers: usize) -> Face {
+        Face::new(&Shape::new(classifiers, 2).unwrap().entries().collect::<Vec<_>>(), 2)
+    }
+
+    #[track_caller]
+    pub fn assert_close(found: &[f64], expected: &[f64]) {
+        let is_close: Vec<bool> = found.iter().zip(expected).map(|(a, b)| (a - b).abs() < 1e-12).collect();
+        assert_eq!(is_close, vec![true; expected.len()], "{found:?} is not {expected:?}");
+    }
 
     #[test]
     fn the_dimension_is_the_entries_less_the_equations_of_ct2() {

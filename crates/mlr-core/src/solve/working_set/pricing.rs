@@ -1,17 +1,8 @@
 //! Chooses the working set from a full gradient, as column generation does.
 
-use crate::tuning::working_set as tuning;
-use mlr_core::{Coefficients, Entry, FeasibleSet, Loss, Problem};
+use super::tuning::pricing as tuning;
+use crate::{Coefficients, Entry, FeasibleSet};
 use mlr_kernels::parallel;
-
-/// Whether the problem is so small that every entry should be in the working set.
-pub fn is_everything(problem: &Problem<'_>) -> bool {
-    let columns = match problem.form().loss() {
-        Some(Loss::CrossEntropy) => tuning::SMALL_ENTROPY_COLUMNS,
-        _ => tuning::SMALL_COLUMNS,
-    };
-    problem.feasible().entry_count() <= columns * problem.shape().classes()
-}
 
 /// The support of `v` with the most promising other entries, sorted.
 pub fn choose(feasible: &FeasibleSet, v: &Coefficients, gradient: &Coefficients) -> Vec<Entry> {
@@ -135,7 +126,7 @@ fn is_any_below(slopes: &[f64], cutoffs: &[f64]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use mlr_core::Shape;
+    use crate::Shape;
 
     #[test]
     fn a_cheaper_classifier_comes_in_whole_and_a_dearer_one_stays_out() {

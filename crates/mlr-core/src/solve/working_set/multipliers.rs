@@ -5,6 +5,7 @@
 
 use super::Face;
 
+/// The multipliers of Ct2 on a face.
 pub struct FaceMultipliers {
     /// The multiplier of each column's equation in Ct2.
     equations: Vec<f64>,
@@ -19,6 +20,7 @@ pub struct FaceMultipliers {
 }
 
 impl FaceMultipliers {
+    /// The estimates at a feasible `x`, from the gradient there.
     pub fn at(face: &Face, x: &[f64], gradient: &[f64]) -> Self {
         let mut minima = vec![f64::INFINITY; face.columns()];
         for (&column, &slope) in face.column.iter().zip(gradient) {
@@ -91,7 +93,7 @@ impl FaceMultipliers {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{assert_close, whole_face};
+    use crate::working_set::face::tests::{assert_close, whole_face};
 
     /// Classifier 0 alone, as the identity. With `SLOPES` it costs 3 + 4.
     const VERTEX: [f64; 8] = [1., 0., 0., 0., 0., 1., 0., 0.];

@@ -1,7 +1,7 @@
 //! Makes the first point, which must be feasible, sparse and of finite cost.
 
-use crate::tuning::start::{HESSIAN_VALUES, INTERIOR_MASS, POOL_CLASSIFIERS};
-use mlr_core::{Coefficients, Error, Problem, Result};
+use super::tuning::start::{HESSIAN_VALUES, INTERIOR_MASS, POOL_CLASSIFIERS};
+use crate::{Coefficients, Error, Problem, Result};
 
 /// Starts from an equal pool of evenly spaced classifiers.
 pub fn from_pool(problem: &Problem<'_>) -> Result<Coefficients> {
@@ -73,7 +73,7 @@ fn thinned(guess: &Coefficients, most: usize) -> Coefficients {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use mlr_core::Shape;
+    use crate::Shape;
 
     #[test]
     fn thinning_keeps_the_largest_entries_of_each_class() {

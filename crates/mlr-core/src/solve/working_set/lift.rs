@@ -1,0 +1,67 @@
+//! Closes a gap that only the poles of logarithms hold open.
+//!
+//! A term of weight 1e-15 has an optimal output of about that size. An output a millionth too low
+//! opens a gap of a millionth, yet moves the cost by 1e-27, which no line search can see. An output
+//! that is too high is harmless, though. Cross-entropy's gap is
+//!
+//! ```text
+//! max over vertices u of   Σ_i w_i g_i(u) / g_i(v) − 1,
+//! ```
+//!
+//! and a step of length t toward any feasible point leaves each `g_i(v)` at least `1 − t` of what it
+//! was. So it widens the gap by about t at most, while it lifts tiny outputs far clear of their poles.
+
+use super::tuning::lift as tuning;
+use crate::{Coefficients, Entry, FeasibleSet, Monitor, Problem, Result};
+
+/// Takes Frank–Wolfe steps of a fixed, tiny length from `start`, for as long as each meets a pole.
+/// Returns the point with the narrowest gap, unless that is `start`.
+pub fn lift(
+    problem: &Problem<'_>,
+    start: &Coefficients,
+    monitor: &Monitor<'_>,
+) -> Result<Option<Coefficients>> {
+    let length = tuning::TOLERANCE_SHARE * monitor.tolerance();
+    let mut v = start.clone();
+    let mut gradient = Coefficients::zeros(problem.shape());
+    let mut gap = problem.evaluate(&v, &mut gradient)?.gap;
+    let mut least_gap = gap;
+    let mut best = None;
+    for _ in 0..tuning::MAX_STEPS {
+        let vertex = best_vertex(problem.feasible(), &gradient);
+        for value in v.as_mut_slice() {
+            *value *= 1.0 - length;
+        }
+        for &entry in &vertex {
+            v[entry] += length;
+        }
+        let slope_before = gap;
+        gap = problem.evaluate(&v, &mut gradient)?.gap;
+        if gap <= monitor.tolerance() {
+            return Ok(Some(v));
+        }
+        let level = mlr_kernels::dot(gradient.as_slice(), v.as_slice());
+        let slope_after = level - vertex.iter().map(|&entry| gradient[entry]).sum::<f64>();
+        let met_pole = slope_after < tuning::SLOPE_LEFT * slope_before;
+        if !met_pole || monitor.interruption().is_some() {
+            break;
+        }
+        if gap < least_gap {
+            least_gap = gap;
+            best = Some(v.clone());
+        }
+    }
+    Ok(best)
+}
+
+/// The entries of the vertex that the gradient prices lowest.
+fn best_vertex(feasible: &FeasibleSet, gradient: &Coefficients) -> Vec<Entry> {
+    let shape = feasible.shape();
+    let prices = feasible.prices(gradient);
+    let classifier = (0..prices.len()).min_by(|&a, &b| prices[a].total_cmp(&prices[b])).unwrap_or_default();
+    let best_of_column = |output| {
+        let column = (0..shape.classes()).map(|class| Entry { class, classifier, output });
+        column.filter(|&entry| feasible.allows(entry)).min_by(|&a, &b| gradient[a].total_cmp(&gradient[b]))
+    };
+    (0..shape.classes()).filter_map(best_of_column).collect()
+}
