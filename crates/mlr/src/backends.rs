@@ -5,8 +5,13 @@ use mlr_core::Solver;
 /// The name of the default backend. It is the same whichever features are on.
 pub const DEFAULT_BACKEND: &str = "gp";
 
-/// Every backend. Each is built by the feature of the same name.
-const KNOWN: [&str; 3] = ["gp", "clarabel", "osqp"];
+/// Every backend's name.
+const KNOWN: [&str; 5] = ["gp", "gp-euclidean", "clarabel", "clarabel-direct", "osqp"];
+
+/// The feature that builds a backend. It is the first word of the name.
+fn feature_of(name: &str) -> &str {
+    name.split_once('-').map_or(name, |(feature, _)| feature)
+}
 
 /// Why a backend cannot be had.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -16,7 +21,8 @@ pub enum BackendError {
     Unknown(String),
     /// The backend exists, but its feature is off.
     #[error(
-        "the {0} solver is not compiled in; build or install with `--features {0}`{needs}",
+        "the {0} solver is not compiled in; build or install with `--features {feature}`{needs}",
+        feature = feature_of(.0),
         needs = if .0 == "osqp" { ", which needs cmake, make and a C++ compiler" } else { "" }
     )]
     NotCompiled(String),
@@ -28,9 +34,11 @@ pub fn backends() -> Vec<Box<dyn Solver>> {
         #[cfg(feature = "gp")]
         Box::new(mlr_gp::GradientProjection::default()),
         #[cfg(feature = "clarabel")]
-        Box::new(mlr_qp::Clarabel::default()),
+        Box::new(mlr_qp::Clarabel),
         #[cfg(feature = "osqp")]
         Box::new(mlr_qp::Osqp),
+        #[cfg(feature = "clarabel")]
+        Box::new(mlr_qp::ClarabelDirect::default()),
     ]
 }
 

@@ -9,7 +9,7 @@ pub use mlr_gp::{GradientProjection, Metric};
 #[cfg(feature = "osqp")]
 pub use mlr_qp::Osqp;
 #[cfg(feature = "clarabel")]
-pub use mlr_qp::{Clarabel, Factorisation};
+pub use mlr_qp::{Clarabel, ClarabelDirect, Factorisation};
 #[cfg(feature = "stack")]
 pub use mlr_stack as stack;
 

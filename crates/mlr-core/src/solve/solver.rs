@@ -1,6 +1,6 @@
 //! The interface between problems and backends.
 
-use crate::{Certificate, Coefficients, Problem, Result};
+use crate::{Certificate, Coefficients, Dataset, FeasibleSet, Loss, Problem, Result};
 use std::ops::ControlFlow;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -16,6 +16,17 @@ pub trait Solver: Send + Sync {
     /// Fails, without allocating, if this solver cannot take the problem's cost or size.
     fn accepts(&self, _problem: &Problem<'_>) -> Result<()> {
         Ok(())
+    }
+
+    /// The order of magnitude of a solve's time, from the problem's size alone. A cross-check uses it to
+    /// leave out a solver that would keep it waiting. By default a solver is never left out.
+    fn rough_time(&self, _problem: &Problem<'_>) -> Duration {
+        Duration::ZERO
+    }
+
+    /// About how many bytes it needs beyond [`Problem::memory_estimate`], before the problem is built.
+    fn extra_memory(&self, _data: &Dataset<'_>, _loss: Loss, _feasible: &FeasibleSet) -> u64 {
+        0
     }
 
     /// Returns a feasible point, however the run ends. An error means that it never began.
