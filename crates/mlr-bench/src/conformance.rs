@@ -1,10 +1,9 @@
 //! A test suite that any [`Solver`] should pass.
 
-use crate::{Case, Family, random_vertex};
+use crate::planted::Planted;
+use crate::{Case, random_vertex};
 use mlr_core::crosscheck::audit;
-use mlr_core::{
-    Coefficients, Dataset, Loss, Mixture, Problem, Progress, Result, Settings, Solution, Solver, Status,
-};
+use mlr_core::{Problem, Progress, Result, Settings, Solution, Solver, Status};
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
@@ -15,13 +14,13 @@ use std::time::Duration;
 pub struct Conformance {
     /// How many random cases to run.
     pub cases: u64,
-    /// How close the objective must come to an optimum that is known in closed form.
+    /// The tolerance that the solver is given, and must reach.
     pub accuracy: f64,
 }
 
 impl Default for Conformance {
     fn default() -> Self {
-        Self { cases: 60, accuracy: 1e-6 }
+        Self { cases: 60, accuracy: Settings::default().tolerance }
     }
 }
 
@@ -36,33 +35,43 @@ pub struct Findings {
 
 struct Trial<'a> {
     solver: &'a dyn Solver,
+    settings: Settings<'static>,
     findings: Findings,
 }
 
 impl Conformance {
     /// Checks that, on every problem that the solver accepts:
     ///
+    /// - it converges, from its own start and from a warm start at a vertex;
     /// - its point is feasible, and its objective, gap and status are true, however the run ends;
-    /// - it honours the limits, the observer and the interrupt flag, and takes any warm start;
+    /// - it honours the limits, the observer and the interrupt flag;
     /// - any iterate that it shows is feasible;
-    /// - it finds an optimum that was planted.
+    /// - it finds optima that were planted, with pins, weights and shrinkage among them.
     pub fn run(self, solver: &dyn Solver) -> Result<Findings> {
-        let mut trial = Trial { solver, findings: Findings::default() };
+        self.run_where(solver, |_| true)
+    }
+
+    /// Like [`run`](Self::run), for a solver that is known to finish only some kinds of case. On the
+    /// others it is only cut short, and must still keep every other promise.
+    pub fn run_where(self, solver: &dyn Solver, can_finish: impl Fn(&Case) -> bool) -> Result<Findings> {
+        let settings = Settings { tolerance: self.accuracy, ..Settings::default() };
+        let mut trial = Trial { solver, settings, findings: Findings::default() };
         for seed in 0..self.cases {
             let case = Case::draw(seed)?;
             let data = case.dataset()?;
             let problem = case.problem(&data)?;
-            if solver.accepts(&problem).is_ok() {
-                trial.observed(&case.to_string(), &problem);
-                trial.cut_short(&case.to_string(), &problem, seed);
+            if solver.accepts(&problem).is_err() {
+                continue;
+            }
+            let name = case.to_string();
+            trial.cut_short(&name, &problem, seed);
+            if can_finish(&case) {
+                trial.observed(&name, &problem);
+                trial.warm_started(&name, &problem, seed);
             }
         }
-        for (seed, &family) in
-            (0..).zip(&[Family::Strong, Family::Weak, Family::Confused, Family::Duplicated])
-        {
-            for &loss in Loss::ALL {
-                trial.planted(family, loss, seed, self.accuracy)?;
-            }
+        for planted in Planted::all()? {
+            trial.planted(&planted)?;
         }
         if trial.findings.solves == 0 {
             trial.findings.failures.push("the solver accepted no problem".into());
@@ -84,6 +93,17 @@ impl Trial<'_> {
         audited.map_err(|fault| self.fail(name, fault)).ok()
     }
 
+    fn converge(&mut self, name: &str, problem: &Problem<'_>, settings: &Settings<'_>) -> Option<Solution> {
+        let solution = self.solve(name, problem, settings)?;
+        if solution.status != Status::Optimal {
+            self.fail(
+                name,
+                format!("it did not converge: {} at a gap of {:.1e}", solution.status, solution.gap),
+            );
+        }
+        Some(solution)
+    }
+
     fn observed(&mut self, name: &str, problem: &Problem<'_>) {
         let faults = Mutex::new(Vec::new());
         let observer = |progress: &Progress<'_>| {
@@ -94,58 +114,48 @@ impl Trial<'_> {
             }
             ControlFlow::Continue(())
         };
-        self.solve(name, problem, &Settings { observer: Some(&observer), ..Settings::default() });
+        self.converge(name, problem, &Settings { observer: Some(&observer), ..self.settings });
         faults.into_inner().unwrap_or_default().iter().take(1).for_each(|fault| self.fail(name, fault));
     }
 
+    fn warm_started(&mut self, name: &str, problem: &Problem<'_>, seed: u64) {
+        let vertex = random_vertex(problem.shape(), seed);
+        let settings = Settings { warm_start: Some(&vertex), ..self.settings };
+        self.converge(&format!("{name} from a vertex"), problem, &settings);
+    }
+
+    /// Each seed tries one of the ways to end a run.
     fn cut_short(&mut self, name: &str, problem: &Problem<'_>, seed: u64) {
-        let (vertex, flag) = (random_vertex(problem.shape(), seed), AtomicBool::new(true));
-        let (stop, plain) = (|_: &Progress<'_>| ControlFlow::Break(()), Settings::default());
-        let (what, settings, ending) = match seed % 5 {
-            0 => (
+        let flag = AtomicBool::new(true);
+        let stop = |_: &Progress<'_>| ControlFlow::Break(());
+        let plain = self.settings;
+        let ways = [
+            (
                 "a limit of one iteration",
                 Settings { max_iterations: Some(1), ..plain },
-                Some(Status::IterationLimit),
+                Status::IterationLimit,
             ),
-            1 => ("no time", Settings { time_limit: Some(Duration::ZERO), ..plain }, Some(Status::TimeLimit)),
-            2 => {
-                ("an observer that stops", Settings { observer: Some(&stop), ..plain }, Some(Status::Stopped))
-            }
-            3 => ("an interrupt", Settings { interrupt: Some(&flag), ..plain }, Some(Status::Stopped)),
-            _ => ("a warm start at a vertex", Settings { warm_start: Some(&vertex), ..plain }, None),
-        };
-        let name = format!("{name} with {what}");
-        let (Some(solution), Some(ending)) = (self.solve(&name, problem, &settings), ending) else { return };
-        if solution.iterations > 1 || ![ending, Status::Optimal].contains(&solution.status) {
-            self.fail(
-                &name,
-                format!("it ended as {} after {} iterations", solution.status, solution.iterations),
-            );
+            ("no time", Settings { time_limit: Some(Duration::ZERO), ..plain }, Status::TimeLimit),
+            ("an observer that stops", Settings { observer: Some(&stop), ..plain }, Status::Stopped),
+            ("an interrupt", Settings { interrupt: Some(&flag), ..plain }, Status::Stopped),
+        ];
+        let (way, settings, ending) = ways[seed as usize % ways.len()];
+        let name = format!("{name} with {way}");
+        let Some(Solution { status, iterations, .. }) = self.solve(&name, problem, &settings) else { return };
+        if iterations > 1 || ![ending, Status::Optimal].contains(&status) {
+            self.fail(&name, format!("it ended as {status} after {iterations} iterations"));
         }
     }
 
-    /// The targets are a feasible combiner's own outputs, so the optimum is zero or their entropy.
-    fn planted(&mut self, family: Family, loss: Loss, seed: u64, accuracy: f64) -> Result<()> {
-        const SAMPLES: usize = 80;
-        let arrays = family.generate(SAMPLES, 3, 3, seed)?;
-        let (shape, predictions) = (arrays.layout.shape(), arrays.dataset()?.predictions().clone());
-        let (pool, vertex) = (Coefficients::pool(shape, |l| [0.7, 0.3, 0.0][l]), random_vertex(shape, seed));
-        let mut targets = vec![0.0; SAMPLES * shape.classes()];
-        Mixture::new(&Coefficients::from_fn(shape, |entry| 0.75 * pool[entry] + 0.25 * vertex[entry]))?
-            .predict_into(&predictions, &mut targets)?;
-        let entropy = targets.iter().filter(|&&p| p > 0.0).map(|p| -p * p.ln()).sum::<f64>() / SAMPLES as f64;
-        let optimum = if loss == Loss::Quadratic { 0.0 } else { entropy };
-
-        let data = Dataset::with_soft_targets(predictions, &targets)?;
-        let (problem, name) = (Problem::new(&data, loss)?, format!("a planted optimum ({family}, {loss})"));
-        let solution = self
-            .solver
-            .accepts(&problem)
-            .ok()
-            .and_then(|()| self.solve(&name, &problem, &Settings::default()));
-        if let Some(excess) =
-            solution.map(|solution| solution.objective - optimum).filter(|excess| excess.abs() > accuracy)
+    fn planted(&mut self, planted: &Planted) -> Result<()> {
+        let problem = planted.problem()?;
+        let name = format!("a planted optimum ({})", planted.name);
+        let settings = self.settings;
+        if self.solver.accepts(&problem).is_ok()
+            && let Some(solution) = self.converge(&name, &problem, &settings)
+            && (solution.objective - planted.optimum).abs() > settings.tolerance
         {
+            let excess = solution.objective - planted.optimum;
             self.fail(&name, format!("the objective is {excess:.1e} from the optimum"));
         }
         Ok(())

@@ -1,17 +1,20 @@
 //! Runs many random cases through several solvers.
 
 use crate::Case;
-use mlr_core::crosscheck::{CrossCheck, crosscheck};
+use mlr_core::crosscheck::{CrossCheck, crosscheck_all};
 use mlr_core::kernels::parallel;
 use mlr_core::{Result, Settings, Solver, Status};
 use serde::Serialize;
 
+/// The problems that are checked at once. Only their reports are in memory together.
+const BATCH: usize = 4_096;
+
 /// The totals of a [`differential`] run.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Differential {
     /// The number of problems.
     pub problems: u64,
-    /// Each solver's record, in the order given.
+    /// Each solver's record, in the order in which they first ran.
     pub solvers: Vec<Tally>,
     /// One line for each disagreement, with the seed that reproduces it.
     pub disagreements: Vec<String>,
@@ -34,20 +37,43 @@ pub struct Tally {
 
 /// Cross-checks the solvers on the [`Case`] of each seed.
 pub fn differential(solvers: &[&dyn Solver], seeds: std::ops::Range<u64>) -> Result<Differential> {
-    let check = |seed| -> Result<(u64, String, CrossCheck)> {
-        let case = Case::draw(seed)?;
-        let data = case.dataset()?;
-        Ok((seed, case.to_string(), crosscheck(&case.problem(&data)?, solvers, &Settings::default())?))
-    };
-    let tallies =
-        solvers.iter().map(|solver| Tally { solver: solver.name().into(), ..Tally::default() }).collect();
-    let mut total = Differential { problems: 0, solvers: tallies, disagreements: Vec::new() };
-    for outcome in parallel::map(seeds.collect(), usize::MAX, check) {
-        let (seed, case, report) = outcome?;
-        total.problems += 1;
-        total.disagreements.extend(report.disagreements.iter().map(|fault| format!("{case}: {fault}")));
+    let mut total = Differential::default();
+    total.extend(solvers, seeds)?;
+    Ok(total)
+}
+
+impl Differential {
+    /// Adds the cases of more seeds. The solvers may be other than before.
+    pub fn extend(&mut self, solvers: &[&dyn Solver], seeds: impl IntoIterator<Item = u64>) -> Result<()> {
+        for solver in solvers.iter().map(|solver| solver.name()) {
+            if self.solvers.iter().all(|tally| tally.solver != solver) {
+                self.solvers.push(Tally { solver: solver.into(), ..Tally::default() });
+            }
+        }
+        let check = |seed| -> Result<(u64, String, CrossCheck)> {
+            let case = Case::draw(seed)?;
+            let data = case.dataset()?;
+            Ok((
+                seed,
+                case.to_string(),
+                crosscheck_all(&case.problem(&data)?, solvers, &Settings::default())?,
+            ))
+        };
+        let mut seeds = seeds.into_iter().peekable();
+        while seeds.peek().is_some() {
+            for outcome in parallel::map(seeds.by_ref().take(BATCH).collect(), parallel::ALWAYS, check) {
+                let (seed, case, report) = outcome?;
+                self.record(seed, &case, &report);
+            }
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, seed: u64, case: &str, report: &CrossCheck) {
+        self.problems += 1;
+        self.disagreements.extend(report.disagreements.iter().map(|fault| format!("{case}: {fault}")));
         let best = report.runs.iter().map(|run| run.objective).fold(f64::INFINITY, f64::min);
-        for tally in &mut total.solvers {
+        for tally in &mut self.solvers {
             let Some(run) = report.runs.iter().find(|run| run.solver == tally.solver) else { continue };
             tally.solved += 1;
             tally.uncertified.extend((run.status != Status::Optimal).then_some(seed));
@@ -55,5 +81,4 @@ pub fn differential(solvers: &[&dyn Solver], seeds: std::ops::Range<u64>) -> Res
             tally.seconds += run.seconds;
         }
     }
-    Ok(total)
 }

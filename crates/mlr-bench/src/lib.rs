@@ -11,6 +11,7 @@ mod case;
 mod conformance;
 mod differential;
 mod generate;
+mod planted;
 
 pub use case::{Case, random_vertex};
 pub use conformance::{Conformance, Findings};

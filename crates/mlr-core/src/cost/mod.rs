@@ -15,6 +15,8 @@ pub use pointwise::PointwiseCost;
 pub use quadratic::{Gram, Quadratic, Statistics};
 pub use second_order::{Curvature, Restriction, SecondOrder};
 
+pub(crate) use entropy::{LEAST_INPUT, LEAST_SHARE};
+
 use crate::{Coefficients, FeasibleSet, Result, Shape};
 
 crate::keywords! {

@@ -28,6 +28,8 @@ pub struct Problem<'a> {
     layout: Layout,
     feasible: FeasibleSet,
     cost: Arc<dyn Cost + 'a>,
+    /// The rows that the cost is known to be the mean over.
+    rows: Option<&'a Dataset<'a>>,
     shrinkage: f64,
     effective_samples: f64,
     absent_classes: Vec<usize>,
@@ -55,12 +57,13 @@ impl<'a> Problem<'a> {
 
     /// A model with the caller's choice of pinned columns.
     pub fn over(data: &'a Dataset<'a>, loss: Loss, feasible: FeasibleSet) -> Result<Self> {
-        match loss {
+        let problem = match loss {
             Loss::Quadratic => Self::from_rows(data, feasible, |_| Quadratic::of(data)),
             Loss::CrossEntropy => {
                 Self::from_rows(data, feasible, |feasible| CrossEntropy::new(data, feasible))
             }
-        }
+        };
+        Ok(Self { rows: Some(data), ..problem? })
     }
 
     /// A problem with the caller's own convex cost.
@@ -104,7 +107,7 @@ impl<'a> Problem<'a> {
         let feasible = feasible.pinning(|l, m| !seen.classes[m] || !seen.columns[shape.column(l, m)]);
         let absent_classes = (0..shape.classes()).filter(|&class| !seen.classes[class]).collect();
         let cost = Arc::new(cost(&feasible)?);
-        Ok(Self { layout, feasible, cost, shrinkage: 0.0, effective_samples, absent_classes })
+        Ok(Self { layout, feasible, cost, rows: None, shrinkage: 0.0, effective_samples, absent_classes })
     }
 
     /// About how many bytes a fit with `gp` takes beyond its input, when the optimum is sparse.
@@ -158,6 +161,11 @@ impl<'a> Problem<'a> {
         &self.feasible
     }
 
+    /// The training set, unless the cost is a caller's own or was made from statistics.
+    pub(crate) fn rows(&self) -> Option<&Dataset<'a>> {
+        self.rows
+    }
+
     /// The algebraic form of the cost, without the penalty.
     pub fn form(&self) -> Form<'_> {
         self.cost.form()
@@ -188,7 +196,7 @@ impl<'a> Problem<'a> {
 
     /// A much cheaper problem whose optimum is a good start for this one, if the cost offers one.
     pub fn coarse(&self) -> Option<Problem<'_>> {
-        Some(Problem { cost: self.cost.second_order()?.coarse()?.into(), ..self.clone() })
+        Some(Problem { cost: self.cost.second_order()?.coarse()?.into(), rows: None, ..self.clone() })
     }
 
     /// Repairs a starting point, and moves it away from the edge of the cost's domain.

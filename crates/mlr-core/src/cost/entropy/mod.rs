@@ -21,10 +21,10 @@ const COARSE_TERMS_PER_COEFFICIENT: usize = 4;
 /// With fewer terms in all, a step is so cheap that a second solve does not pay.
 const LEAST_COARSE_TERMS: usize = 600;
 /// An input below this counts as zero when deciding whether a class can be reached.
-const LEAST_INPUT: f64 = 1e-280;
+pub const LEAST_INPUT: f64 = 1e-280;
 /// A term with less of the total weight is lost in the rounding of the mean. It is left out, since
 /// its optimal output is too small for any search to find.
-const LEAST_SHARE: f64 = 1e-17;
+pub const LEAST_SHARE: f64 = 1e-17;
 
 /// The weighted mean of −ln g(x) at the true class.
 ///
