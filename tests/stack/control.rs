@@ -1,8 +1,8 @@
 //! Complexity control.
 
 use crate::{SOLVER, fit, held_out, recipe};
-use mlr::stack::{Error, Method, Notice, Recipe, Scores, Shrinkage, Split, Structure, shrinkage_path};
 use mlr::solver::Scope;
+use mlr::stack::{Error, Method, Notice, Recipe, Scores, Shrinkage, Split, Structure, shrinkage_path};
 use mlr::{Loss, Problem, Settings, Status};
 use mlr_bench::Family;
 
@@ -65,7 +65,8 @@ fn a_cap_is_kept_and_its_certificate_says_what_it_covers() {
 fn a_cap_chooses_under_the_validated_shrinkage() {
     let arrays = Family::Weak.generate(200, 12, 5, 0).unwrap();
     let data = arrays.dataset().unwrap();
-    let capped = |shrinkage| fit(Recipe { max_classifiers: Some(3), shrinkage, ..recipe(Method::Mlr) }, &data).model;
+    let capped =
+        |shrinkage| fit(Recipe { max_classifiers: Some(3), shrinkage, ..recipe(Method::Mlr) }, &data).model;
     let validated = capped(Shrinkage::Validated);
     let strength = validated.record().unwrap().shrinkage;
     assert!(strength > 0.0 && validated == capped(Shrinkage::Fixed(strength)));

@@ -16,7 +16,8 @@ fn every_method_predicts_probabilities_and_round_trips() {
                 calibrate: seed % 3 == 0,
                 loss: if method == Method::Pool { Loss::Quadratic } else { case.loss },
                 ..recipe(method)
-            }.for_method(method);
+            }
+            .for_method(method);
             let model = fit(recipe, &data).model;
             assert_eq!(Model::from_json(model.to_json().unwrap()).unwrap(), model, "{method} on {case}");
             for row in model.predict(data.predictions()).unwrap().chunks(data.shape().classes()) {
@@ -68,7 +69,8 @@ fn validated_methods_do_not_depend_on_the_unit_of_the_weights() {
     let arrays = Family::Confused.generate(300, 3, 3, 1).unwrap();
     let data = arrays.dataset().unwrap();
     let bare = Recipe { smoothing: Some(1e-3), ..recipe(Method::Mlr) };
-    let controls = [Recipe { shrinkage: Shrinkage::Validated, ..bare }, Recipe { early_stopping: true, ..bare }];
+    let controls =
+        [Recipe { shrinkage: Shrinkage::Validated, ..bare }, Recipe { early_stopping: true, ..bare }];
     for recipe in [Method::Auto, Method::Logistic, Method::Mlp].map(recipe).into_iter().chain(controls) {
         // Powers of two scale without rounding.
         let [small, large] = [0.5f64.powi(13), 2.0f64.powi(13)].map(|unit| {
@@ -95,7 +97,10 @@ fn every_long_method_ends_on_a_limit_with_a_model_and_says_so() {
     for recipe in Method::ALL.iter().copied().filter(is_long).map(recipe).chain(controls) {
         for (settings, status) in [
             (Settings { interrupt: Some(&flag), ..Settings::default() }, Status::Stopped),
-            (Settings { time_limit: Some(std::time::Duration::ZERO), ..Settings::default() }, Status::TimeLimit),
+            (
+                Settings { time_limit: Some(std::time::Duration::ZERO), ..Settings::default() },
+                Status::TimeLimit,
+            ),
         ] {
             let fitted = fit(Recipe { settings, ..recipe }, &data);
             assert_eq!(fitted.ending, Some(status), "{}", recipe.method);

@@ -159,7 +159,7 @@ impl Solving {
 #[derive(Args)]
 #[command(next_help_heading = "Tuning")]
 pub struct Tuning {
-    /// The backend: gp, clarabel or osqp
+    /// The backend: gp, clarabel, osqp or clarabel-direct
     #[arg(long, default_value = mlr::DEFAULT_BACKEND)]
     pub solver: String,
     /// The uniform mass mixed into each prediction; 0 gives the bare optimum [default: 1/(samples + 1)]

@@ -109,13 +109,14 @@ fn compare(
 
 /// The cross-check as JSON.
 #[pyfunction]
-fn crosscheck(py: Python<'_>, rows: PyRows<'_>, options: Options) -> Outcome<String> {
+fn crosscheck(py: Python<'_>, rows: PyRows<'_>, options: Options, all_backends: bool) -> Outcome<String> {
+    let lineup = if all_backends { workflow::Lineup::All } else { workflow::Lineup::WithoutSlow };
     let rows = rows.view()?;
     interruptibly(py, &options, |recipe| {
         let backends = mlr::backends();
         let solvers: Vec<&dyn mlr::Solver> = backends.iter().map(AsRef::as_ref).collect();
         rows.with_job(&options, |job, _| {
-            Ok(json!(workflow::crosscheck(recipe, job.data, &solvers)?).to_string())
+            Ok(json!(workflow::crosscheck(recipe, job.data, &solvers, lineup)?).to_string())
         })
     })
 }

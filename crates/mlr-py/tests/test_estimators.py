@@ -180,6 +180,8 @@ def test_tables_go_into_pandas_and_the_report_into_a_notebook(problem):
     assert result._repr_html_().startswith("<iframe") and "<b>" not in result.report
     check = crosscheck(X, y, loss="quadratic")
     assert list(pd.DataFrame(check)["solver"]) == solvers() and check.disagreements == []
+    assert check.verdict == "agree" and check.left_out == []
+    assert crosscheck(X, y, max_iter=0, all_backends=True).verdict == "inconclusive"
 
 
 def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):

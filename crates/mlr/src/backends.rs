@@ -2,9 +2,6 @@
 
 use mlr_core::Solver;
 
-/// The name of the default backend. It is the same whichever features are on.
-pub const DEFAULT_BACKEND: &str = "gp";
-
 /// Every backend's name.
 const KNOWN: [&str; 5] = ["gp", "gp-euclidean", "clarabel", "clarabel-direct", "osqp"];
 

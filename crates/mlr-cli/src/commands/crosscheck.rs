@@ -1,9 +1,13 @@
 use crate::arguments::{Data, ReadFlags, Solving, one_of};
 use crate::terminal::{self, Bar};
 use anyhow::Result;
-use mlr::crosscheck::{CrossCheck, Run};
-use mlr::stack::{Method, Recipe, Shrinkage, Stage, workflow};
+use mlr::crosscheck::{CrossCheck, Run, Verdict};
+use mlr::stack::workflow::{self, Lineup};
+use mlr::stack::{Method, Recipe, Shrinkage, Stage};
 use std::process::ExitCode;
+
+/// The exit code of an inconclusive check. 1 is a disagreement or an error, and 2 is bad usage.
+const INCONCLUSIVE: u8 = 3;
 
 #[derive(clap::Args)]
 pub struct Crosscheck {
@@ -15,6 +19,9 @@ pub struct Crosscheck {
     /// Pull mlr toward the pool with this strength
     #[arg(long, value_name = "X", default_value_t = 0.0, allow_negative_numbers = true)]
     shrinkage: f64,
+    /// Also run the backends that would take far longer than the rest
+    #[arg(long)]
+    all_backends: bool,
     /// Print one JSON object in place of the table
     #[arg(long)]
     json: bool,
@@ -39,14 +46,19 @@ impl Crosscheck {
         };
         let bar = Bar::start();
         bar.show(Stage { name: "solving", done: 0.0 });
-        let report = workflow::crosscheck(&recipe, &data, &solvers)?;
+        let lineup = if self.all_backends { Lineup::All } else { Lineup::WithoutSlow };
+        let report = workflow::crosscheck(&recipe, &data, &solvers, lineup)?;
         bar.clear();
         if self.json {
             terminal::say_json(&report)?;
         } else {
             terminal::say(format_args!("{}\n\n{}", training.account(), describe(&report)))?;
         }
-        Ok(if report.disagreements.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        Ok(match report.verdict {
+            Verdict::Agree => ExitCode::SUCCESS,
+            Verdict::Disagree => ExitCode::FAILURE,
+            Verdict::Inconclusive => INCONCLUSIVE.into(),
+        })
     }
 }
 
@@ -70,12 +82,15 @@ fn describe(report: &CrossCheck) -> String {
             .into(),
     );
     lines.extend(report.refused.iter().map(|(_, reason)| format!("Skipped: {reason}.")));
+    let left_out =
+        |name| format!("Left out: {name} would take far longer than the rest; --all-backends runs it.");
+    lines.extend(report.left_out.iter().map(left_out));
     lines.extend(report.disagreements.iter().map(|fault| format!("Disagreement: {fault}.")));
-    if report.disagreements.is_empty() {
-        lines.push(
-            if report.runs.len() > 1 { "The backends agree." } else { "Only one backend took this problem." }
-                .into(),
-        );
-    }
+    let verdict = match report.verdict {
+        Verdict::Agree => "The backends agree.",
+        Verdict::Disagree => "The backends disagree.",
+        Verdict::Inconclusive => "The check is inconclusive: fewer than two backends converged.",
+    };
+    lines.push(verdict.into());
     lines.join("\n")
 }

@@ -72,6 +72,30 @@ fn backends_are_listed_chosen_and_cross_checked() {
         (check["runs"].as_array().unwrap().len(), &check["disagreements"]),
         (listed.lines().count(), &serde_json::json!([]))
     );
+    assert_eq!(check["verdict"], "agree");
+}
+
+#[test]
+fn a_cross_check_in_which_nothing_converges_is_inconclusive() {
+    let scratch = Scratch::new();
+    let run = |flags| {
+        let arguments = format!("crosscheck {INPUT} --max-iterations 0 {flags}");
+        let output = crate::command(scratch.0.path(), &arguments).output().unwrap();
+        assert_eq!(output.status.code(), Some(3));
+        String::from_utf8(output.stdout).unwrap()
+    };
+    assert!(run("").contains("inconclusive") && !run("").contains("agree"));
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&run("--json")).unwrap()["verdict"], "inconclusive");
+}
+
+#[test]
+fn a_cross_check_names_the_slow_backend_that_it_leaves_out() {
+    let scratch = Scratch::new();
+    scratch.generate(&mlr_bench::Family::Strong.generate(60_000, 2, 2, 0).unwrap());
+    let text = scratch.succeed("crosscheck p.npy --labels y.txt");
+    assert!(text.contains("Left out: clarabel-direct") && text.contains("The backends agree."), "{text}");
+    let all = scratch.json("crosscheck p.npy --labels y.txt --all-backends --tolerance 1");
+    assert_eq!(all["left_out"], serde_json::json!([]));
 }
 
 #[test]
@@ -139,6 +163,18 @@ mod limits {
             output.status.code() == Some(1)
                 && String::from_utf8_lossy(&output.stderr).contains("about 4.16 GB")
         );
+    }
+
+    #[test]
+    fn the_estimate_counts_the_conic_program() {
+        let scratch = Scratch::new();
+        scratch.generate(&Family::Strong.generate(50_000, 20, 10, 0).unwrap());
+        let run = |command| with_limit(&scratch, "-d 500000", &format!("{command} p.npy --labels y.txt"));
+        let refusal = run("fit --solver clarabel-direct");
+        assert!(String::from_utf8_lossy(&refusal.stderr).contains("about 1.04 GB"), "{refusal:?}");
+        let check = run("crosscheck --all-backends");
+        assert!(check.status.success(), "{check:?}");
+        assert!(String::from_utf8_lossy(&check.stdout).contains("Skipped: the clarabel-direct solver"));
     }
 
     #[test]

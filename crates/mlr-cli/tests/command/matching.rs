@@ -47,8 +47,9 @@ fn stages_of_one_classifier_pair_up_and_labels_come_back_as_written() {
     let scratch = fitted();
     scratch.write("test_sharp.csv", pairs(true, 5..7));
     scratch.write("test_soft.csv", pairs(false, 5..7));
-    let output =
-        command(scratch.0.path(), "predict m.json test_soft.csv test_sharp.csv --with-class").output().unwrap();
+    let output = command(scratch.0.path(), "predict m.json test_soft.csv test_sharp.csv --with-class")
+        .output()
+        .unwrap();
     let csv = String::from_utf8(output.stdout).unwrap();
     let last_cells: Vec<&str> = csv.lines().filter_map(|line| line.rsplit(',').next()).collect();
     assert_eq!(last_cells, ["predicted", "2", "1"]);
@@ -87,7 +88,9 @@ fn a_lone_column_of_the_other_class_is_refused_by_name() {
 #[test]
 fn columns_are_chosen_and_the_summary_says_which() {
     let scratch = Scratch::new();
-    let line = |row| format!("{},{},0.{},{}", output(true, row), output(false, row), row % 9, u8::from(is_rare(row)));
+    let line = |row| {
+        format!("{},{},0.{},{}", output(true, row), output(false, row), row % 9, u8::from(is_rare(row)))
+    };
     scratch.write("wide.csv", table("m_sharp,m_soft,age,y\n", 0..ROWS, line));
     for choice in ["--columns m_*", "--ignore age"] {
         let summary = scratch.succeed(&format!("fit wide.csv --labels y --method mean {choice} -o m.json"));
@@ -106,13 +109,17 @@ fn a_setting_that_would_be_dropped_is_refused() {
         ("fit", "--method mean --solver gp-euclidean"),
         ("compare", "--methods mean,pool --penalty 1"),
     ] {
-        assert!(scratch.fail(&format!("{job} a.csv c.csv --labels y.csv {settings}")).contains("does not apply"));
+        assert!(
+            scratch.fail(&format!("{job} a.csv c.csv --labels y.csv {settings}")).contains("does not apply")
+        );
     }
 }
 
 #[test]
 fn a_bad_output_path_is_found_before_the_input_is_read() {
-    assert!(Scratch::new().fail("fit absent.csv --labels y.csv -o no/folder/m.json").contains("cannot write"));
+    assert!(
+        Scratch::new().fail("fit absent.csv --labels y.csv -o no/folder/m.json").contains("cannot write")
+    );
 }
 
 #[cfg(target_os = "linux")]

@@ -71,7 +71,10 @@ fn names_stay_text() {
     scratch.write("n.csv", "id,=1+1,\u{1b}[31m,y\n@SUM(x),0.9,0.1,0\n-a3Fx_9,0.2,0.8,1\n");
     scratch.succeed("fit n.csv --labels y -o m.json");
     let csv = scratch.succeed("predict m.json n.csv --with-class");
-    assert!(csv.starts_with("id,'=1+1,\\u{1b}[31m,predicted\n'@SUM(x),") && csv.contains(",0\n-a3Fx_9,"), "{csv}");
+    assert!(
+        csv.starts_with("id,'=1+1,\\u{1b}[31m,predicted\n'@SUM(x),") && csv.contains(",0\n-a3Fx_9,"),
+        "{csv}"
+    );
     assert!(!scratch.succeed("inspect m.json").contains('\u{1b}'));
 }
 
@@ -88,9 +91,7 @@ fn a_row_of_empty_cells_keeps_its_place() {
     let scratch = fitted();
     scratch.write("new/a.csv", "cat,dog\n0.9,0.1\n,\n0.5,0.5\n0.2,0.8\n");
     scratch.write("new/c.csv", "cat,dog\n0.9,0.1\n0.7,0.3\n,\n0.2,0.8\n");
-    assert!(
-        scratch.fail("predict m.json new/a.csv new/c.csv").contains("prediction 2 is missing")
-    );
+    assert!(scratch.fail("predict m.json new/a.csv new/c.csv").contains("prediction 2 is missing"));
     assert_eq!(
         first_column(&scratch.succeed("predict m.json new/a.csv new/c.csv --missing mean")),
         [0.1, 0.4, 0.5, 0.8]

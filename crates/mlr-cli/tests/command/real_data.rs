@@ -28,31 +28,24 @@ fn sets() -> Vec<(PathBuf, Value)> {
 #[test]
 #[ignore = "needs MLR_REFERENCE"]
 fn every_backend_reaches_the_reference_optimum() {
-    let solvers = Scratch::new().succeed("solvers");
-    for (folder, expected) in sets() {
+    let blends = std::fs::read_dir(reference("blends")).unwrap().map(|entry| entry.unwrap().path());
+    let blends = blends.filter(|path| path.is_dir()).map(|folder| (folder, Value::Null));
+    for (folder, expected) in sets().into_iter().chain(blends) {
         for loss in ["quadratic", "cross-entropy"] {
-            let (fit, optimum) = (
-                json(&folder, &format!("fit {INPUT} --loss {loss}")),
-                expected["optimum"][loss]["objective"].as_f64().unwrap(),
-            );
-            assert_eq!(fit["status"], "optimal", "{folder:?}");
-            assert_near(&fit["objective"], optimum, 1e-8);
-            let count = |axis: &str| fit[axis].as_array().unwrap().len();
-            let others = solvers
-                .lines()
-                .filter(|&solver| solver != "gp" && (solver, loss) != ("osqp", "cross-entropy"));
-            let paper = ["rs126", "rs126_votes", "splice"]
-                .iter()
-                .any(|name| folder.ends_with(name))
-                .then_some("gp-euclidean");
-            for solver in
-                others.filter(|_| count("classifiers") * count("classes").pow(2) <= 1_000).chain(paper)
-            {
-                assert_near(
-                    &json(&folder, &format!("fit {INPUT} --loss {loss} --solver {solver}"))["objective"],
-                    optimum,
-                    1e-6,
-                );
+            let check = json(&folder, &format!("crosscheck {INPUT} --loss {loss}"));
+            let runs = check["runs"].as_array().unwrap();
+            assert_eq!(check["verdict"], "agree");
+            assert!(check["left_out"].as_array().unwrap().iter().all(|name| name == "clarabel-direct"));
+            // The blends have no optimum on record, so there the audit and the agreement must do.
+            let optimum = expected["optimum"][loss]["objective"].as_f64().or(runs[0]["objective"].as_f64());
+            for run in runs {
+                let is_conic = run["solver"] == "clarabel-direct";
+                assert!(is_conic || run["status"] == "optimal", "{folder:?}: {run}");
+                assert_near(&run["objective"], optimum.unwrap(), if is_conic { 1e-6 } else { 1e-8 });
+            }
+            if ["rs126", "rs126_votes", "splice"].iter().any(|name| folder.ends_with(name)) {
+                let fit = json(&folder, &format!("fit {INPUT} --loss {loss} --solver gp-euclidean"));
+                assert_near(&fit["objective"], optimum.unwrap(), 1e-6);
             }
         }
     }
@@ -179,7 +172,10 @@ fn round_trips_give_their_expected_rows_or_a_refusal() {
         let message = String::from_utf8_lossy(&output.stderr);
         if !output.status.success() {
             let parts = words("or_message_names");
-            assert!(!parts.is_empty() && parts.iter().all(|part| message.contains(part)), "{name}: {message}");
+            assert!(
+                !parts.is_empty() && parts.iter().all(|part| message.contains(part)),
+                "{name}: {message}"
+            );
             continue;
         }
         assert_eq!(case["expected"], true, "{name} was not refused");
@@ -189,7 +185,10 @@ fn round_trips_give_their_expected_rows_or_a_refusal() {
             let is_text = header == "id" || header == "predicted";
             let number = |cell: &String| cell.parse::<f64>().unwrap();
             let is_right = |(a, b)| if is_text { a == b } else { (number(a) - number(b)).abs() <= 1e-6 };
-            assert!(found.len() == expected.len() && found.iter().zip(&expected).all(is_right), "{name}: {header}");
+            assert!(
+                found.len() == expected.len() && found.iter().zip(&expected).all(is_right),
+                "{name}: {header}"
+            );
         }
     }
 }

@@ -1,7 +1,7 @@
 """The cross-check. It is a list of rows, so `pandas.DataFrame(result)` works."""
 
 import json
-from typing import Any
+from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
@@ -13,9 +13,14 @@ from ._options import options_of
 class CrossCheck(list[dict[str, Any]]):
     """One row for each backend that took the problem."""
 
+    verdict: Literal["agree", "disagree", "inconclusive"]
+    """They agree only if at least two backends converged, and nothing was found wrong."""
     disagreements: list[str]
-    """Empty when the backends agree."""
+    """One line for each fault."""
     refused: dict[str, str]
+    """Why each of these backends does not take the problem."""
+    left_out: list[str]
+    """The backends that were not run, because they would take far longer than the rest."""
 
 
 def crosscheck(
@@ -23,11 +28,18 @@ def crosscheck(
     y: ArrayLike,
     *,
     sample_weight: ArrayLike | None = None,
+    all_backends: bool = False,
     **parameters: Any,
 ) -> CrossCheck:
-    """Solve one problem with every backend that takes it. Other keywords are parameters of `MLRCombiner`."""
+    """Solve one problem with several backends, and audit their answers against the rows.
+
+    `all_backends` also runs the slow ones. Other keywords are parameters of `MLRCombiner`.
+    """
     _dask.refuse(X, "crosscheck")
-    result = json.loads(_core.crosscheck(rows_of(X, y, sample_weight), options_of(parameters)))
+    result = json.loads(_core.crosscheck(rows_of(X, y, sample_weight), options_of(parameters), all_backends))
     table = CrossCheck(result["runs"])
-    table.disagreements, table.refused = result["disagreements"], dict(result["refused"])
+    table.verdict = result["verdict"]
+    table.disagreements = result["disagreements"]
+    table.refused = dict(result["refused"])
+    table.left_out = result["left_out"]
     return table

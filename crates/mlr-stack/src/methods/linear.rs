@@ -24,7 +24,7 @@ const LEAST_CHUNK_ROWS: usize = 4_064;
 /// The time for a solve after a limit has passed, without which there would be no model.
 const LAST_SOLVE: Duration = Duration::from_millis(200);
 
-fn feasible(recipe: &Recipe<'_>, shape: Shape) -> FeasibleSet {
+pub fn feasible(recipe: &Recipe<'_>, shape: Shape) -> FeasibleSet {
     if recipe.method == Method::Pool { FeasibleSet::pool(shape) } else { FeasibleSet::full(shape) }
 }
 

@@ -90,7 +90,12 @@ impl Recipe<'_> {
             true => Statistics::memory_estimate(data),
             false => Problem::memory_estimate(data, loss),
         };
-        fit + control::validation_memory(self, data, fit)
+        self.solver_memory(data).saturating_add(fit + control::validation_memory(self, data, fit))
+    }
+
+    /// The part of that which only the recipe's solver needs.
+    pub(crate) fn solver_memory(&self, data: &Dataset<'_>) -> u64 {
+        self.solver.extra_memory(data, self.loss, &linear::feasible(self, data.shape()))
     }
 }
 

@@ -18,8 +18,14 @@ pub fn check(recipe: &Recipe<'_>, data: &Dataset<'_>) -> Result<()> {
     if can_be_mapped && limit().is_none_or(|limit| bytes <= limit) {
         return Ok(());
     }
-    let advice =
-        if recipe.forms_gram_matrix(data) { "; cross-entropy would need no Gram matrix" } else { "" };
+    let with_gp = bytes - recipe.solver_memory(data);
+    let advice = if with_gp < bytes / 2 {
+        "; the gp solver would need far less"
+    } else if recipe.forms_gram_matrix(data) {
+        "; cross-entropy would need no Gram matrix"
+    } else {
+        ""
+    };
     Err(Error::Memory { bytes, advice })
 }
 

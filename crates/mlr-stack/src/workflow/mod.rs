@@ -9,7 +9,7 @@ mod memory;
 mod uniqueness;
 
 pub use compare::{Explanation, Folds, compare, explain};
-pub use crosscheck::crosscheck;
+pub use crosscheck::{Lineup, crosscheck};
 pub use fit::{Losses, Trained, fit, fit_statistics, training_losses};
 pub use uniqueness::{UniquenessReport, check_uniqueness_applies, test_uniqueness};
 

@@ -34,10 +34,14 @@ impl Folder {
 
     /// Runs `COMMAND KIND FOLDER`, which prints one JSON object a line.
     pub fn run_peers(&self, command: &str, kind: &str) -> Result<Vec<serde_json::Value>> {
+        self.run_command(&format!("{command} {kind}"))
+    }
+
+    /// The same for `COMMAND FOLDER`.
+    pub fn run_command(&self, command: &str) -> Result<Vec<serde_json::Value>> {
         let mut words = command.split_whitespace();
         let mut process = std::process::Command::new(words.next().context("the peers' command is empty")?);
-        let output =
-            process.args(words).arg(kind).arg(&self.path).output().context("cannot run the peers")?;
+        let output = process.args(words).arg(&self.path).output().context("cannot run the peers")?;
         ensure!(output.status.success(), "the peers failed: {}", String::from_utf8_lossy(&output.stderr));
         Ok(serde_json::Deserializer::from_slice(&output.stdout).into_iter().collect::<Result<_, _>>()?)
     }

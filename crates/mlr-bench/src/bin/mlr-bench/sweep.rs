@@ -2,8 +2,8 @@
 
 use crate::folder::Size;
 use crate::plot::{self, Panel};
-use crate::timing::{fastest, fit, rivals, time_gp, time_rival};
-use crate::{digits, head, row};
+use crate::timing::{Race, backends, fastest, fit};
+use crate::{head, row};
 use anyhow::Result;
 use mlr_bench::Family;
 use mlr_core::{Loss, Settings, Solver};
@@ -16,14 +16,15 @@ const BASE: Size = Size(2_000, 5, 5);
 /// A name, the values to try, and the size at each.
 type Axis = (&'static str, &'static [usize], fn(usize) -> Size);
 
-pub fn run(limit: f64, plots: Option<&Path>) -> Result<()> {
+pub fn run(limit: Duration, plots: Option<&Path>) -> Result<()> {
     let axes: [Axis; 3] = [
         ("samples N", &[200, 2_000, 20_000, 200_000], |samples| Size(samples, BASE.1, BASE.2)),
         ("classifiers P", &[2, 5, 20, 50], |classifiers| Size(BASE.0, classifiers, BASE.2)),
         ("classes Q", &[2, 5, 10, 20], |classes| Size(BASE.0, BASE.1, classes)),
     ];
-    let rivals = rivals();
-    let names: Vec<&str> = ["gp"].into_iter().chain(rivals.iter().map(|(name, _)| *name)).collect();
+    let solvers = backends();
+    let names: Vec<&str> = solvers.iter().map(|solver| solver.name()).collect();
+    println!("Times are in milliseconds.");
     head(&[&["cost", "N × P × Q"], &names[..]].concat());
     let mut panels = Vec::new();
     for &loss in Loss::ALL {
@@ -49,9 +50,6 @@ pub fn run(limit: f64, plots: Option<&Path>) -> Result<()> {
     let Some(folder) = plots else { return Ok(()) };
     std::fs::create_dir_all(folder)?;
     plot::logarithmic(&folder.join("time.svg"), &panels, 3)?;
-    let gp = mlr_gp::GradientProjection::default();
-    let solvers: Vec<&dyn Solver> =
-        [&gp as &dyn Solver].into_iter().chain(rivals.iter().map(|(_, variants)| &*variants[0])).collect();
     let panels = Loss::ALL
         .iter()
         .map(|&loss| convergence(loss, &solvers, &names, limit))
@@ -59,33 +57,22 @@ pub fn run(limit: f64, plots: Option<&Path>) -> Result<()> {
     plot::logarithmic(&folder.join("gap.svg"), &panels, 2)
 }
 
-/// Prints a row of the table, and returns its times: gp's and then the rivals'.
-fn time_all(size: Size, loss: Loss, limit: f64) -> Result<Vec<Option<f64>>> {
-    let arrays = Family::Confused.generate(size.0, size.1, size.2, 0)?;
-    let (ours, optimum) = time_gp(&arrays, loss)?;
-    let theirs =
-        rivals().into_iter().map(|(_, variants)| time_rival(&arrays, loss, &variants, optimum, limit));
-    let times: Vec<Option<f64>> = [Some(ours)].into_iter().chain(theirs).collect();
-    let cells: Vec<_> = times
-        .iter()
-        .map(|time| time.map_or("–".into(), |time| format!("{} ms", digits(1e3 * time))))
-        .collect();
-    row(&[&loss, &size, &cells.join(" | ")]);
-    Ok(times)
+/// Prints a row of the table, and returns its times.
+fn time_all(size: Size, loss: Loss, limit: Duration) -> Result<Vec<Option<f64>>> {
+    let race = Race::run(&Family::Confused.generate(size.0, size.1, size.2, 0)?, loss, limit)?;
+    row(&[&loss, &size, &race.cells().join(" | ")]);
+    Ok(race.seconds)
 }
 
-/// Clarabel shows no iterates, so every solver is rerun with a growing limit on its iterations.
-fn convergence(loss: Loss, solvers: &[&dyn Solver], names: &[&str], limit: f64) -> Result<Panel> {
+/// clarabel-direct shows no iterates, so every solver is rerun with a growing limit on its iterations.
+fn convergence(loss: Loss, solvers: &[Box<dyn Solver>], names: &[&str], limit: Duration) -> Result<Panel> {
     let arrays = Family::Confused.generate(BASE.0, BASE.1, 2 * BASE.2, 0)?;
     let mut panel = Panel::new(loss.name(), "seconds", "gap", names);
     for (solver, (_, points)) in solvers.iter().zip(&mut panel.series) {
         for iterations in (0..24).map(|step| 1.5f64.powi(step).round() as usize) {
-            let settings = Settings {
-                max_iterations: Some(iterations),
-                time_limit: Some(Duration::from_secs_f64(limit)),
-                ..Settings::default()
-            };
-            let Ok((model, seconds)) = fastest(|| fit(&arrays, loss, *solver, &settings)) else { break };
+            let settings =
+                Settings { max_iterations: Some(iterations), time_limit: Some(limit), ..Settings::default() };
+            let Ok((model, seconds)) = fastest(|| fit(&arrays, loss, &**solver, &settings)) else { break };
             let Some(record) = model.record() else { break };
             points.push((seconds, record.gap.max(1e-16)));
             if record.status != mlr_core::Status::IterationLimit {

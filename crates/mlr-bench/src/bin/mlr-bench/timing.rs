@@ -1,13 +1,13 @@
 //! One way to time things, for every table.
 
+use crate::digits;
 use anyhow::Result;
 use mlr_bench::Generated;
-use mlr_core::{Combiner, Loss, Problem, Settings, Solver};
-use mlr_qp::{Clarabel, Factorisation};
+use mlr_core::{Combiner, Loss, Problem, Settings, Solver, Status};
 use std::time::{Duration, Instant};
 
-/// How close to the optimum a run must end to count.
-pub const ACCURACY: f64 = 1e-6;
+/// A backend is not tried if it should take this many times its limit.
+const HOPELESS: u32 = 4;
 
 /// The last result and the best time in seconds, of up to seven runs within about a second.
 pub fn fastest<T>(mut work: impl FnMut() -> Result<T>) -> Result<(T, f64)> {
@@ -28,44 +28,56 @@ pub fn fit(arrays: &Generated, loss: Loss, solver: &dyn Solver, settings: &Setti
     Ok(Combiner::fit(&Problem::new(&arrays.dataset()?, loss)?, solver, settings)?)
 }
 
-/// Each rival backend with the settings among which it may choose its best.
-pub fn rivals() -> Vec<(&'static str, Vec<Box<dyn Solver>>)> {
-    let clarabel = |factorisation| Box::new(Clarabel { factorisation }) as Box<dyn Solver>;
+/// The backends that are compiled in. The first is gp.
+pub fn backends() -> Vec<Box<dyn Solver>> {
     vec![
-        ("clarabel", vec![clarabel(Factorisation::Faer), clarabel(Factorisation::Qdldl)]),
+        Box::new(mlr_gp::GradientProjection::default()),
+        Box::new(mlr_qp::Clarabel),
         #[cfg(feature = "osqp")]
-        ("osqp", vec![Box::new(mlr_qp::Osqp)]),
+        Box::new(mlr_qp::Osqp),
+        Box::new(mlr_qp::ClarabelDirect::default()),
     ]
 }
 
-/// The time of gp to a gap of 1e-9, and the optimum.
-pub fn time_gp(arrays: &Generated, loss: Loss) -> Result<(f64, f64)> {
-    let (model, seconds) =
-        fastest(|| fit(arrays, loss, &mlr_gp::GradientProjection::default(), &Settings::default()))?;
-    match model.record() {
-        Some(record) if record.status == mlr_core::Status::Optimal => Ok((seconds, record.objective)),
-        record => anyhow::bail!("gp ended as {record:?}"),
+/// The optimum of one problem, and how long each of the [`backends`] takes to certify it.
+pub struct Race {
+    pub optimum: f64,
+    /// There is no time for a backend that does not get there within the limit. gp has no limit.
+    pub seconds: Vec<Option<f64>>,
+}
+
+impl Race {
+    pub fn run(arrays: &Generated, loss: Loss, limit: Duration) -> Result<Self> {
+        let backends = backends();
+        let (optimum, gp_seconds) = time_to_optimum(arrays, loss, &*backends[0], &Settings::default())?;
+        let data = arrays.dataset()?;
+        let problem = Problem::new(&data, loss)?;
+        let settings = Settings { time_limit: Some(limit), ..Settings::default() };
+        let mut seconds = vec![Some(gp_seconds)];
+        for solver in &backends[1..] {
+            // One factorisation cannot be interrupted, and could take far longer than the limit.
+            let has_a_chance = solver.rough_time(&problem) < HOPELESS * limit;
+            let outcome = has_a_chance.then(|| time_to_optimum(arrays, loss, &**solver, &settings));
+            seconds.push(outcome.and_then(Result::ok).map(|(_, seconds)| seconds));
+        }
+        Ok(Self { optimum, seconds })
+    }
+
+    /// Each time in milliseconds, or a dash.
+    pub fn cells(&self) -> Vec<String> {
+        self.seconds.iter().map(|time| time.map_or("–".into(), |time| digits(1e3 * time))).collect()
     }
 }
 
-/// A rival's best time among its runs that count. It need only aim at [`ACCURACY`].
-pub fn time_rival(
+/// The optimum, and the seconds that it takes to certify it.
+fn time_to_optimum(
     arrays: &Generated,
     loss: Loss,
-    variants: &[Box<dyn Solver>],
-    optimum: f64,
-    limit: f64,
-) -> Option<f64> {
-    variants.iter().fold(None, |best: Option<f64>, solver| {
-        let limit = best.unwrap_or(limit);
-        let settings = Settings {
-            tolerance: ACCURACY,
-            time_limit: Some(Duration::from_secs_f64(limit)),
-            ..Settings::default()
-        };
-        let Ok((model, seconds)) = fastest(|| fit(arrays, loss, &**solver, &settings)) else { return best };
-        let counts =
-            seconds < limit && model.record().is_some_and(|record| record.objective <= optimum + ACCURACY);
-        if counts { Some(seconds) } else { best }
+    solver: &dyn Solver,
+    settings: &Settings<'_>,
+) -> Result<(f64, f64)> {
+    fastest(|| match fit(arrays, loss, solver, settings)?.record() {
+        Some(record) if record.status == Status::Optimal => Ok(record.objective),
+        record => anyhow::bail!("{} ended as {record:?}", solver.name()),
     })
 }

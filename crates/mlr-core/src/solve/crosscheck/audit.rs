@@ -63,3 +63,25 @@ pub(super) fn check_claims(
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Dataset, Layout, Loss, Monitor, Predictions, Settings};
+
+    #[test]
+    fn a_cost_that_overstates_the_gap_fails_the_audit() {
+        let predictions =
+            Predictions::from_blocks(&Layout::new(1, 2).unwrap(), [&[0.9, 0.1, 0.8, 0.2]]).unwrap();
+        let data = Dataset::new(predictions, &[0, 1]).unwrap();
+        let problem = Problem::new(&data, Loss::Quadratic).unwrap();
+        let monitor = Monitor::start(&problem, &Settings::default()).unwrap();
+        let pool = Coefficients::pool(data.shape(), |_| 1.0);
+        let solution = monitor.repair_and_finish(&problem, pool, 0, Status::Inexact).unwrap();
+        assert_eq!(audit(&problem, &solution, 1e-9), Ok(()));
+
+        let narrower = Certificate { gap: 0.999 * solution.gap, ..solution.certificate() };
+        let fault = check_claims(&problem, &solution, narrower, 1e-9).unwrap_err();
+        assert!(fault.starts_with("the problem certifies a gap"), "{fault}");
+    }
+}
