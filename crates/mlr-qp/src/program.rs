@@ -42,6 +42,11 @@ impl Rows {
         }
         self.bounds.push(bound);
     }
+
+    /// See [`Triplets::keep`].
+    pub fn keep(&mut self, row: usize, variable: usize) {
+        self.matrix.keep(row, variable);
+    }
 }
 
 impl Program {

@@ -17,6 +17,11 @@ impl Triplets {
         }
     }
 
+    /// Makes the matrix store a place, even if its value is zero.
+    pub fn keep(&mut self, row: usize, column: usize) {
+        self.0.push((column as u32, row as u32, 0.0));
+    }
+
     pub fn compress(mut self, columns: usize) -> Compressed {
         self.0.sort_by_key(|&(column, row, _)| (column, row));
         let mut matrix = Compressed { starts: vec![0; columns + 1], rows: Vec::new(), values: Vec::new() };

@@ -2,6 +2,7 @@
 
 mod coordinates;
 mod marquardt;
+mod ordering;
 mod scales;
 mod step_program;
 mod target;

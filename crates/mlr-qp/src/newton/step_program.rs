@@ -8,7 +8,7 @@
 
 use super::coordinates::coordinates;
 use super::scales::Scales;
-use super::{Answer, StepModel};
+use super::{Answer, StepModel, ordering};
 use crate::program::{Program, Rows};
 use crate::sparse::Triplets;
 use crate::variables::Variables;
@@ -48,6 +48,11 @@ impl StepProgram {
         for (terms, _) in variables.ct2() {
             let largest = terms.iter().map(|&(variable, _)| moves[variable]).fold(0.0, f64::max);
             rows.add(terms.iter().map(|&(variable, sign)| (variable, sign * moves[variable] / largest)), 0.0);
+        }
+        for (equation, fill) in ordering::fill(&variables, model.hessian).into_iter().enumerate() {
+            for variable in fill {
+                rows.keep(equation, variable);
+            }
         }
         // A distant bound is measured in its distance, as in affine scaling, so that it hardly pulls.
         let values: Vec<f64> = coordinates.iter().map(|at| at.value).collect();
