@@ -23,7 +23,7 @@ const DEFAULT_ITERATIONS: usize = 1_000;
 /// A working set has about this many classifiers, if there are as many.
 const TYPICAL_CLASSIFIERS: usize = 10;
 /// The measured time of a fit, over the cube of the number of equations in its programs.
-const SECONDS_PER_CUBE: f64 = 1e-8;
+const SECONDS_PER_CUBE: f64 = 3e-9;
 
 /// A solver of quadratic programs.
 pub trait Library: Sync {
