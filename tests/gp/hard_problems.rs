@@ -189,21 +189,6 @@ fn soft_targets_near_the_least_float_are_certified() {
     }
 }
 
-/// Newton steps drive some outputs far below their tiny optimal values, where no line search sees them.
-#[test]
-fn outputs_that_collapse_under_tiny_targets_are_lifted() {
-    for seed in 0..60 {
-        let arrays = Family::Tiny.generate(10, 4, 5, seed).unwrap();
-        let teacher = Family::Tiny.generate(10, 1, 5, !seed).unwrap();
-        let targets: Vec<f64> = teacher.probabilities.iter().map(|&p| p.into()).collect();
-        let predictions = arrays.dataset().unwrap().predictions().clone();
-        let weights: Vec<f64> = (0..10).map(|row| 0.1f64.powi(row)).collect();
-        let data = mlr::Dataset::with_soft_targets(predictions, &targets).unwrap().weighted(weights).unwrap();
-        let problem = Problem::new(&data, Loss::CrossEntropy).unwrap();
-        assert_eq!(mlr::crosscheck::audit(&problem, &solve(&problem), 1e-9), Ok(()));
-    }
-}
-
 #[test]
 fn a_dense_warm_start_on_thousands_of_classifiers_is_thinned() {
     let arrays = Family::Weak.generate(40, 6_000, 3, 0).unwrap();

@@ -63,7 +63,11 @@ impl Library for Osqp {
                 tolerance *= TIGHTENING;
             }
             let is_enough = chooser.offer(Answer { x: slice.x, multipliers: &slice.multipliers });
-            if is_enough || monitor.interruption().is_some() {
+            if is_enough {
+                // The library's status at the end of a slice would read like a failure.
+                return "Accepted".into();
+            }
+            if monitor.interruption().is_some() {
                 break;
             }
         }

@@ -10,6 +10,8 @@ use std::ops::Range;
 
 /// Rows are summed this many at a time, so that rounding does not grow with their number.
 const BLOCK_ROWS: usize = 4_096;
+/// Each class sees this many rows in turn, so that its part of a large gradient stays in cache.
+const BATCH_ROWS: usize = 16;
 
 /// A point is a slice with `v[k][l][m]` in row-major order.
 pub struct Reference<'a> {
@@ -152,27 +154,36 @@ impl<'a> Reference<'a> {
         let width = self.classifiers * self.classes;
         let non_zeros = |row: &[f64]| (0..width).filter(|&column| row[column] != 0.0).collect();
         let supports: Vec<Vec<usize>> = v.chunks(width).map(non_zeros).collect();
-        let mut inputs = vec![0.0; width];
-        for sample in samples {
-            for (l, inputs) in inputs.chunks_mut(self.classes).enumerate() {
-                let sum: f64 = (0..self.classes).map(|m| self.raw(sample, l, m)).sum();
-                for (m, input) in inputs.iter_mut().enumerate() {
-                    *input = self.raw(sample, l, m) / sum;
-                }
-            }
-            let weight = self.data.weight(sample);
+        for first in samples.clone().step_by(BATCH_ROWS) {
+            let batch = first..samples.end.min(first + BATCH_ROWS);
+            let batch: Vec<(usize, Vec<f64>)> = batch.map(|sample| (sample, self.inputs(sample))).collect();
             for (class, row) in v.chunks(width).enumerate() {
-                let target = self.data.target(sample).of(class);
-                let counts = match self.loss {
-                    Loss::Quadratic => true,
-                    Loss::CrossEntropy => weight * target >= least_weight && self.can_reach(sample, class),
-                };
-                if counts {
-                    let output = supports[class].iter().map(|&column| row[column] * inputs[column]).sum();
-                    visit(Term { class, weight, target, inputs: &inputs, output });
+                for &(sample, ref inputs) in &batch {
+                    let weight = self.data.weight(sample);
+                    let target = self.data.target(sample).of(class);
+                    let counts = match self.loss {
+                        Loss::Quadratic => true,
+                        Loss::CrossEntropy => {
+                            weight * target >= least_weight && self.can_reach(sample, class)
+                        }
+                    };
+                    if counts {
+                        let output = supports[class].iter().map(|&column| row[column] * inputs[column]).sum();
+                        visit(Term { class, weight, target, inputs, output });
+                    }
                 }
             }
         }
+    }
+
+    /// Each classifier's outputs on a sample, rescaled to sum to one.
+    fn inputs(&self, sample: usize) -> Vec<f64> {
+        let mut inputs = Vec::with_capacity(self.classifiers * self.classes);
+        for l in 0..self.classifiers {
+            let sum: f64 = (0..self.classes).map(|m| self.raw(sample, l, m)).sum();
+            inputs.extend((0..self.classes).map(|m| self.raw(sample, l, m) / sum));
+        }
+        inputs
     }
 
     /// Cross-entropy leaves out a term with less weight than this.

@@ -65,3 +65,31 @@ fn best_vertex(feasible: &FeasibleSet, gradient: &Coefficients) -> Vec<Entry> {
     };
     (0..shape.classes()).filter_map(best_of_column).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Dataset, Layout, Loss, Predictions, Settings};
+
+    /// One voter whose two votes have these targets, so that they are the optimum's columns too.
+    fn lifted(targets: [f64; 4], start: [f64; 4]) -> Option<f64> {
+        let votes = Predictions::from_blocks(&Layout::new(1, 2).unwrap(), [&[1.0, 0.0, 0.0, 1.0]]).unwrap();
+        let data = Dataset::with_soft_targets(votes, &targets).unwrap();
+        let problem = Problem::new(&data, Loss::CrossEntropy).unwrap();
+        let start = Coefficients::from_vec(data.shape(), start.into()).unwrap();
+        assert!(problem.certify(&start).unwrap().gap > 0.1);
+        let monitor = Monitor::start(&problem, &Settings::default()).unwrap();
+        lift(&problem, &start, &monitor).unwrap().map(|v| problem.certify(&v).unwrap().gap)
+    }
+
+    #[test]
+    fn an_output_far_below_a_tiny_target_is_lifted() {
+        let gap = lifted([1.0, 1e-15, 0.0, 1.0], [1.0, 0.0, 1e-20, 1.0]).unwrap();
+        assert!(gap < 1e-11, "{gap}");
+    }
+
+    #[test]
+    fn a_gap_that_no_pole_holds_open_is_left_alone() {
+        assert_eq!(lifted([0.5, 0.5, 0.0, 1.0], [0.9, 0.0, 0.1, 1.0]), None);
+    }
+}
