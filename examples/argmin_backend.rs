@@ -13,6 +13,8 @@ use mlr_bench::Conformance;
 
 /// Iterations between two looks at the certificate and the limits.
 const SLICE: usize = 100;
+/// The default limit. Most cases take a few slices, and a degenerate one takes tens.
+const MAX_ITERATIONS: usize = 50_000;
 /// A search that compares values cannot see the last digits of a gap.
 const SUITE: Conformance = Conformance { cases: 20, accuracy: 1e-6 };
 
@@ -120,7 +122,7 @@ impl Solver for Lbfgs {
     }
 
     fn solve(&self, problem: &Problem<'_>, settings: &Settings<'_>) -> mlr::Result<Solution> {
-        let limit = settings.max_iterations.unwrap_or(20 * SLICE);
+        let limit = settings.max_iterations.unwrap_or(MAX_ITERATIONS);
         let mut monitor = Monitor::start(problem, &Settings { max_iterations: Some(limit), ..*settings })?;
         let entries: Vec<Entry> = problem.feasible().entries().collect();
         let cost = Squares { problem, entries: &entries };
