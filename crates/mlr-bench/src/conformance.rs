@@ -9,6 +9,10 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+/// How close the objective must come to a planted optimum, however loose the accuracy is. It is of
+/// second order in the error, where the gap is of first order.
+const PLANTED_ERROR: f64 = 1e-6;
+
 /// The suite's settings.
 #[derive(Clone, Copy, Debug)]
 pub struct Conformance {
@@ -150,13 +154,18 @@ impl Trial<'_> {
     fn planted(&mut self, planted: &Planted) -> Result<()> {
         let problem = planted.problem()?;
         let name = format!("a planted optimum ({})", planted.name);
-        let settings = self.settings;
+        let accuracy = self.settings.tolerance;
+        let settings = Settings { tolerance: accuracy.min(Settings::default().tolerance), ..self.settings };
         if self.solver.accepts(&problem).is_ok()
-            && let Some(solution) = self.converge(&name, &problem, &settings)
-            && (solution.objective - planted.optimum).abs() > settings.tolerance
+            && let Some(Solution { objective, gap, .. }) = self.solve(&name, &problem, &settings)
         {
-            let excess = solution.objective - planted.optimum;
-            self.fail(&name, format!("the objective is {excess:.1e} from the optimum"));
+            let excess = objective - planted.optimum;
+            if gap > accuracy || excess.abs() > accuracy.min(PLANTED_ERROR) {
+                self.fail(
+                    &name,
+                    format!("the objective is {excess:.1e} from the optimum, at a gap of {gap:.1e}"),
+                );
+            }
         }
         Ok(())
     }

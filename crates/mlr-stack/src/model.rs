@@ -86,7 +86,9 @@ impl Model {
         let mut names: Vec<String> = self.layout().classifiers().iter().map(Into::into).collect();
         match self.untempered() {
             Rule::Auto { .. } => names.push("(stack)".into()),
-            Rule::Stacked { members, .. } => names.extend(members.iter().map(|member| format!("({})", member.label()))),
+            Rule::Stacked { members, .. } => {
+                names.extend(members.iter().map(|member| format!("({})", member.label())))
+            }
             _ => {}
         }
         names
@@ -95,7 +97,9 @@ impl Model {
     /// For `auto`: what each classifier is worth, and the loss with fewer of them.
     pub fn held_out(&self) -> Option<&HeldOut> {
         match self.untempered() {
-            Rule::Auto { held_out, .. } => Some(held_out).filter(|held_out| !held_out.loss_by_count.is_empty()),
+            Rule::Auto { held_out, .. } => {
+                Some(held_out).filter(|held_out| !held_out.loss_by_count.is_empty())
+            }
             _ => None,
         }
     }

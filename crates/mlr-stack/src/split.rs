@@ -180,4 +180,3 @@ pub(crate) fn members(rows: impl Iterator<Item = usize>, key: impl Fn(usize) -> 
     members.sort_by_key(|rows| rows[0]);
     members
 }
-

@@ -56,7 +56,9 @@ impl Marks {
             || {
                 for (outputs, targets) in outputs.values.chunks(rows).zip(targets.values.chunks(rows)) {
                     let pairs = || outputs.iter().zip(targets);
-                    for ((confidence, accuracy), (&output, &target)) in confidence.iter_mut().zip(&mut accuracy).zip(pairs()) {
+                    for ((confidence, accuracy), (&output, &target)) in
+                        confidence.iter_mut().zip(&mut accuracy).zip(pairs())
+                    {
                         let is_likelier = output > *confidence;
                         *accuracy = select_unpredictable(is_likelier, target, *accuracy);
                         *confidence = select_unpredictable(is_likelier, output, *confidence);

@@ -101,7 +101,14 @@ impl<T: Precision> Matrix<T> {
         let room = self.room(flat(tile).len());
         vectorised(
             #[inline(always)]
-            || update(room, flat(tile), #[inline(always)] |_, value| T::of(value)),
+            || {
+                update(
+                    room,
+                    flat(tile),
+                    #[inline(always)]
+                    |_, value| T::of(value),
+                )
+            },
         );
     }
 
@@ -117,7 +124,14 @@ impl<T: Precision> Matrix<T> {
         let room = self.room(columns.len());
         vectorised(
             #[inline(always)]
-            || update(room, columns, #[inline(always)] |_, value| (value + floor).ln()),
+            || {
+                update(
+                    room,
+                    columns,
+                    #[inline(always)]
+                    |_, value| (value + floor).ln(),
+                )
+            },
         );
     }
 
@@ -145,13 +159,19 @@ impl<T: Precision> Matrix<T> {
     /// Multiplies every value.
     pub fn scale(&mut self, factor: f64) {
         let factor = T::of(factor);
-        self.transform(#[inline(always)] |value| value * factor);
+        self.transform(
+            #[inline(always)]
+            |value| value * factor,
+        );
     }
 
     /// Applies the hyperbolic tangent to every value.
     pub fn tanh(&mut self) {
         let two = T::of(2.0);
-        self.transform(#[inline(always)] |value| T::ONE - two / (T::ONE + (two * value).exp()));
+        self.transform(
+            #[inline(always)]
+            |value| T::ONE - two / (T::ONE + (two * value).exp()),
+        );
     }
 
     /// Takes the square root of every value.
@@ -175,7 +195,14 @@ impl<T: Precision> Matrix<T> {
     pub fn times_tanh_slopes(&mut self, units: &[T]) {
         vectorised(
             #[inline(always)]
-            || update(&mut self.values, units, #[inline(always)] |value, unit| value * (T::ONE - unit * unit)),
+            || {
+                update(
+                    &mut self.values,
+                    units,
+                    #[inline(always)]
+                    |value, unit| value * (T::ONE - unit * unit),
+                )
+            },
         );
     }
 
@@ -185,7 +212,12 @@ impl<T: Precision> Matrix<T> {
             #[inline(always)]
             || {
                 for column in self.values.chunks_exact_mut(self.rows) {
-                    update(column, factors, #[inline(always)] |value, factor| value * factor);
+                    update(
+                        column,
+                        factors,
+                        #[inline(always)]
+                        |value, factor| value * factor,
+                    );
                 }
             },
         );
@@ -202,7 +234,14 @@ impl<T: Precision> Matrix<T> {
     pub fn multiply(&mut self, other: &[T]) {
         vectorised(
             #[inline(always)]
-            || update(&mut self.values, other, #[inline(always)] |value, factor| value * factor),
+            || {
+                update(
+                    &mut self.values,
+                    other,
+                    #[inline(always)]
+                    |value, factor| value * factor,
+                )
+            },
         );
     }
 
@@ -242,7 +281,14 @@ pub fn add_scaled<T: Precision>(total: &mut [T], factor: f64, part: &[T]) {
     let factor = T::of(factor);
     vectorised(
         #[inline(always)]
-        || update(total, part, #[inline(always)] |total, part| total + factor * part),
+        || {
+            update(
+                total,
+                part,
+                #[inline(always)]
+                |total, part| total + factor * part,
+            )
+        },
     );
 }
 

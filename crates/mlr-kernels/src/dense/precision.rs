@@ -1,14 +1,22 @@
 //! Single and double precision behind one trait.
 
-use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, MatMut, MatRef, Par};
 use std::ops::{Add, Div, Mul, Sub};
 
 /// `f32` or `f64`.
 pub trait Precision:
-    Copy + Default + Send + Sync + PartialOrd + 'static
-    + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+    Copy
+    + Default
+    + Send
+    + Sync
+    + PartialOrd
+    + 'static
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
 {
     /// Zero.
     const ZERO: Self;
@@ -79,7 +87,17 @@ macro_rules! precision {
             fn gram(gram: MatMut<'_, Self>, matrix: MatRef<'_, Self>) {
                 let whole = BlockStructure::Rectangular;
                 let lower = BlockStructure::TriangularLower;
-                triangular::matmul(gram, lower, Accum::Replace, matrix.transpose(), whole, matrix, whole, 1.0, Par::Seq);
+                triangular::matmul(
+                    gram,
+                    lower,
+                    Accum::Replace,
+                    matrix.transpose(),
+                    whole,
+                    matrix,
+                    whole,
+                    1.0,
+                    Par::Seq,
+                );
             }
         }
     };

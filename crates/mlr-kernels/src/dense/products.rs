@@ -32,7 +32,12 @@ fn add_blocks<T: Precision>(total: &mut [T], blocks: &[T], factors: &[f64]) {
             for (block, &factor) in blocks.chunks_exact(total.len()).zip(factors) {
                 if factor != 0.0 {
                     let factor = T::of(factor);
-                    update(total, block, #[inline(always)] |total, value| total + factor * value);
+                    update(
+                        total,
+                        block,
+                        #[inline(always)]
+                        |total, value| total + factor * value,
+                    );
                 }
             }
         },
@@ -54,7 +59,14 @@ fn add_inners<T: Precision>(blocks: &[T], vector: &[T], sums: &mut [f64]) {
 fn add_widened<T: Precision>(sums: &mut [f64], part: &[T]) {
     vectorised(
         #[inline(always)]
-        || update(sums, part, #[inline(always)] |sum, part| sum + part.widened()),
+        || {
+            update(
+                sums,
+                part,
+                #[inline(always)]
+                |sum, part| sum + part.widened(),
+            )
+        },
     );
 }
 
@@ -90,7 +102,14 @@ impl<T: Precision> Matrix<T> {
         let mut narrowed = vec![T::ZERO; weights.len()];
         vectorised(
             #[inline(always)]
-            || update(&mut narrowed, weights, #[inline(always)] |_, weight| T::of(weight)),
+            || {
+                update(
+                    &mut narrowed,
+                    weights,
+                    #[inline(always)]
+                    |_, weight| T::of(weight),
+                )
+            },
         );
         T::add_product(
             MatMut::from_column_major_slice_mut(&mut self.values, self.rows, columns),

@@ -13,7 +13,12 @@ impl<T: Precision> Matrix<T> {
             #[inline(always)]
             || {
                 for column in self.values.chunks_exact(rows).skip(1) {
-                    update(&mut largest, column, #[inline(always)] |most, value| if value > most { value } else { most });
+                    update(
+                        &mut largest,
+                        column,
+                        #[inline(always)]
+                        |most, value| if value > most { value } else { most },
+                    );
                 }
                 for column in self.values.chunks_exact_mut(rows) {
                     for ((value, &most), sum) in column.iter_mut().zip(&largest).zip(&mut sums) {
@@ -142,7 +147,8 @@ mod tests {
             add_softmax_hessian(&features, count, &evaluate([(0, 0.0); 2]).1, &weights, &mut hessian);
             for (i, j) in (0..size).flat_map(|i| (0..=i).map(move |j| (i, j))) {
                 let value = |a: f64, b: f64| a * b * evaluate([(i, 1e-3 * a), (j, 1e-3 * b)]).0;
-                let expected = (value(1.0, 1.0) + value(1.0, -1.0) + value(-1.0, 1.0) + value(-1.0, -1.0)) / 4e-6;
+                let expected =
+                    (value(1.0, 1.0) + value(1.0, -1.0) + value(-1.0, 1.0) + value(-1.0, -1.0)) / 4e-6;
                 assert!((hessian[j * size + i] - expected).abs() < 1e-4, "{classes} classes, ({i}, {j})");
             }
         }

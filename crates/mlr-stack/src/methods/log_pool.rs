@@ -37,7 +37,8 @@ pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>) -> Outcome {
     let features = &pool_features(design, data, &TRANSFORMS);
     let prior = Prior::of_exponents(data.shape(), &TRANSFORMS, STRENGTH);
     let effort = EFFORT.within(fitting);
-    let minimum = PoolLoss { design, features }.fit(fitting, Rows::All, &prior, &prior.centre, effort).minimum;
+    let minimum =
+        PoolLoss { design, features }.fit(fitting, Rows::All, &prior, &prior.centre, effort).minimum;
     let mut exponents = minimum.point;
     let bias = exponents.split_off(data.shape().classifiers());
     let rule = LogLinear { transforms: TRANSFORMS.into(), bias, exponents, matrix: Vec::new() };

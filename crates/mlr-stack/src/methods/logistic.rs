@@ -76,10 +76,12 @@ fn choose(fitting: Fitting<'_>, data: &Dataset<'_>, splits: &[Split]) -> (f64, V
     walk_path(fitting, STRONGEST, &WEAKER, |strength| {
         let penalty = ridge(data.shape(), strength);
         let whitener = whitener(loss, &penalty, &folds[0], share);
-        let losses = parallel::map(folds.iter_mut().enumerate().collect(), parallel::ALWAYS, |(fold, matrix)| {
-            *matrix = loss.fit(fitting, Rows::Train(fold), &penalty, matrix, &whitener, FOLD_EFFORT).point;
-            loss.value(Rows::Test(fold), matrix)
-        });
+        let losses =
+            parallel::map(folds.iter_mut().enumerate().collect(), parallel::ALWAYS, |(fold, matrix)| {
+                *matrix =
+                    loss.fit(fitting, Rows::Train(fold), &penalty, matrix, &whitener, FOLD_EFFORT).point;
+                loss.value(Rows::Test(fold), matrix)
+            });
         let mut mean = loss.zero();
         folds.iter().for_each(|matrix| axpy(&mut mean, 1.0 / folds.len() as f64, matrix));
         (losses.iter().sum(), mean)
@@ -96,9 +98,11 @@ fn fit_at(fitting: Fitting<'_>, data: &Dataset<'_>, strength: f64, start: Option
         None if is_limited => vec![0.0; (1 + shape.columns()) * shape.classes()],
         None => descend::<f32>(fitting, data, &penalty, None, ROUGH_EFFORT).point,
     };
-    let Minimum { point, ending } = descend::<f64>(fitting, data, &penalty, Some(start), FINAL_EFFORT.within(fitting));
+    let Minimum { point, ending } =
+        descend::<f64>(fitting, data, &penalty, Some(start), FINAL_EFFORT.within(fitting));
     let bias = vec![0.0; shape.classes()];
-    let rule = LogLinear { transforms: vec![Transform::Identity], bias, exponents: Vec::new(), matrix: point };
+    let rule =
+        LogLinear { transforms: vec![Transform::Identity], bias, exponents: Vec::new(), matrix: point };
     Outcome::of(Rule::LogLinear(rule)).after(ending).noting(Notice::Penalty { penalty: strength })
 }
 

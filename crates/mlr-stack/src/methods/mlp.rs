@@ -46,7 +46,12 @@ pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -> O
         false => walk_path(choosing, STRONGEST, &WEAKER, |penalty| {
             let weights = loss.train(choosing, Rows::Train(0), &untrained, penalty, FOLD_EFFORT).point;
             let trained = Network { weights, ..untrained };
-            (design.loss(Rows::Test(0), loss.work(&trained), |tile| trained.forward(&loss.features.of(tile)).logits), trained)
+            (
+                design.loss(Rows::Test(0), loss.work(&trained), |tile| {
+                    trained.forward(&loss.features.of(tile)).logits
+                }),
+                trained,
+            )
         }),
     };
     let cut_choice = choosing.ending();
@@ -54,7 +59,8 @@ pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -> O
     let effort = FINAL_EFFORT.within(fitting);
     let Minimum { point: weights, ending } = loss.train(fitting, Rows::All, &start, penalty, effort);
     let is_as_planned = effort.evaluations >= FINAL_EFFORT.evaluations && !fitting.must_end();
-    let outcome = Outcome::of(Rule::Network(Network { weights, ..start })).noting(Notice::Penalty { penalty });
+    let outcome =
+        Outcome::of(Rule::Network(Network { weights, ..start })).noting(Notice::Penalty { penalty });
     outcome.after(ending.filter(|_| !is_as_planned)).after(cut_choice)
 }
 
@@ -89,24 +95,32 @@ impl<T: Precision> NetworkLoss<'_, T> {
         let (first, second) = network.layers();
         let outgoing = |unit: usize| second[unit..].iter().step_by(network.hidden + 1).copied();
         let backward: Vec<f64> = (1..=network.hidden).flat_map(outgoing).collect();
-        let mut slope = Slope::from_sums(self.design.sum(rows, weights.len() + 1, self.work(network), |tile, sums| {
-            let features = self.features.of(tile);
-            let activations = network.forward(&features);
-            let mut outputs = activations.logits;
-            sums[weights.len()] += tile.loss(&mut outputs);
-            tile.residuals(&mut outputs);
-            outputs.pull_back_product(&activations.hidden, &mut sums[first.len()..weights.len()]);
-            let mut slopes = Matrix::zeros(features.rows(), network.hidden);
-            slopes.add_product(&outputs, &backward);
-            slopes.times_tanh_slopes(&activations.hidden.values()[features.rows()..]);
-            slopes.pull_back_product(&features, &mut sums[..first.len()]);
-        }));
+        let mut slope =
+            Slope::from_sums(self.design.sum(rows, weights.len() + 1, self.work(network), |tile, sums| {
+                let features = self.features.of(tile);
+                let activations = network.forward(&features);
+                let mut outputs = activations.logits;
+                sums[weights.len()] += tile.loss(&mut outputs);
+                tile.residuals(&mut outputs);
+                outputs.pull_back_product(&activations.hidden, &mut sums[first.len()..weights.len()]);
+                let mut slopes = Matrix::zeros(features.rows(), network.hidden);
+                slopes.add_product(&outputs, &backward);
+                slopes.times_tanh_slopes(&activations.hidden.values()[features.rows()..]);
+                slopes.pull_back_product(&features, &mut sums[..first.len()]);
+            }));
         slope.value += 0.5 * penalty * dot(weights, weights);
         axpy(&mut slope.gradient, penalty, weights);
         slope
     }
 
-    fn train(&self, fitting: Fitting<'_>, rows: Rows, start: &Network, penalty: f64, effort: Effort) -> Minimum {
+    fn train(
+        &self,
+        fitting: Fitting<'_>,
+        rows: Rows,
+        start: &Network,
+        penalty: f64,
+        effort: Effort,
+    ) -> Minimum {
         let whitener = Whitener::Uniform(self.design.total(rows));
         minimise(fitting, &start.weights, &whitener, effort, &|weights| {
             self.slope(rows, &Network { weights: weights.to_vec(), ..*start }, penalty)

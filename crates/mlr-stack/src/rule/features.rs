@@ -50,7 +50,12 @@ impl Transform {
     /// Appends [`span`] columns for each classifier.
     ///
     /// A softmax sees only differences, so with two classes the second's feature less the first's is enough.
-    pub fn push_contrasts<T: Precision>(self, probabilities: &Matrix<T>, classes: usize, features: &mut Matrix<T>) {
+    pub fn push_contrasts<T: Precision>(
+        self,
+        probabilities: &Matrix<T>,
+        classes: usize,
+        features: &mut Matrix<T>,
+    ) {
         if classes > 2 {
             return self.push(probabilities.values(), features);
         }
@@ -75,7 +80,11 @@ pub fn span(classes: usize) -> usize {
 }
 
 /// A block of contrasts for each transform and classifier.
-pub fn contrasts<T: Precision>(probabilities: &Matrix<T>, classes: usize, transforms: &[Transform]) -> Matrix<T> {
+pub fn contrasts<T: Precision>(
+    probabilities: &Matrix<T>,
+    classes: usize,
+    transforms: &[Transform],
+) -> Matrix<T> {
     let columns = transforms.len() * probabilities.columns() / classes * span(classes);
     let mut features = Matrix::with_room(probabilities.rows(), columns);
     for transform in transforms {

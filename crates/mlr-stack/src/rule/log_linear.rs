@@ -22,7 +22,8 @@ pub struct LogLinear {
 }
 
 pub fn are_transforms(transforms: &[Transform]) -> bool {
-    (1..=MAX_TRANSFORMS).contains(&transforms.len()) && transforms.iter().all(|transform| transform.is_sound())
+    (1..=MAX_TRANSFORMS).contains(&transforms.len())
+        && transforms.iter().all(|transform| transform.is_sound())
 }
 
 impl LogLinear {
@@ -43,7 +44,10 @@ impl LogLinear {
     pub fn logits<T: Precision>(&self, probabilities: &Matrix<T>) -> Matrix<T> {
         let mut logits = Matrix::repeating(probabilities.rows(), &self.bias);
         if !self.exponents.is_empty() {
-            logits.add_combination(&contrasts(probabilities, self.bias.len(), &self.transforms), &self.exponents);
+            logits.add_combination(
+                &contrasts(probabilities, self.bias.len(), &self.transforms),
+                &self.exponents,
+            );
         }
         if !self.matrix.is_empty() {
             logits.add_product(&affine(probabilities, self.transforms[0]), &self.matrix);

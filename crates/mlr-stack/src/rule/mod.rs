@@ -34,11 +34,21 @@ pub enum Rule {
     LogLinear(LogLinear),
     Network(Network),
     /// `blend` takes the classifiers followed by the outputs of `stack`.
-    Auto { stack: Stack, blend: Mixture, held_out: HeldOut },
+    Auto {
+        stack: Stack,
+        blend: Mixture,
+        held_out: HeldOut,
+    },
     /// `auto` in files of format version 1. `blend` takes the classifiers followed by the outputs of `members`.
-    Stacked { members: Vec<LogLinear>, blend: Mixture },
+    Stacked {
+        members: Vec<LogLinear>,
+        blend: Mixture,
+    },
     /// The inner rule's probabilities are raised to the power 1/temperature and rescaled.
-    Tempered { temperature: f64, inner: Box<Rule> },
+    Tempered {
+        temperature: f64,
+        inner: Box<Rule>,
+    },
 }
 
 /// What `auto` measured on rows that its inner fits had not seen.
@@ -93,7 +103,8 @@ impl Rule {
             Self::LogLinear(_) | Self::Network(_) | Self::Stacked { .. } => all.collect(),
             Self::Auto { stack, blend, .. } => {
                 let lists = [&stack.classifiers, &blend.needed()];
-                all.filter(|classifier| lists.iter().any(|list| list.binary_search(classifier).is_ok())).collect()
+                all.filter(|classifier| lists.iter().any(|list| list.binary_search(classifier).is_ok()))
+                    .collect()
             }
             Self::Tempered { inner, .. } => inner.needed(shape),
         }

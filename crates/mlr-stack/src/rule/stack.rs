@@ -150,7 +150,9 @@ impl Stack {
     pub fn logits<T: Precision>(&self, inputs: &StackInputs<T>) -> Matrix<T> {
         let logits = self.unmixed_logits(&inputs.contrasts);
         match self.mix.as_ref().zip(inputs.tempered.as_ref()) {
-            Some((mix, tempered)) => pool_logits(&mix.features(&logits, tempered), &mix.shares, self.classes()),
+            Some((mix, tempered)) => {
+                pool_logits(&mix.features(&logits, tempered), &mix.shares, self.classes())
+            }
             None => logits,
         }
     }

@@ -1,8 +1,8 @@
 //! Running sums from which [`Scores`] follow.
 
 use super::{Bin, Scores};
-use mlr_core::{Dataset, Error, Layout, Predictions, Result};
 use mlr_core::internal::probabilities;
+use mlr_core::{Dataset, Error, Layout, Predictions, Result};
 use mlr_kernels::dense::{Marks, Matrix, ROW_MULTIPLE};
 
 /// Log-loss counts a smaller probability as this, so that one zero does not hide everything else.
@@ -66,7 +66,9 @@ impl Tally {
             }
             let outputs = probabilities(predictions, [classifier].into_iter(), &sources);
             let marks = match data.labels() {
-                Some(labels) => Marks::of_labels(&outputs, rows.iter().map(|&row| labels[row]), PROBABILITY_FLOOR),
+                Some(labels) => {
+                    Marks::of_labels(&outputs, rows.iter().map(|&row| labels[row]), PROBABILITY_FLOOR)
+                }
                 None => {
                     let mut targets = Matrix::zeros(rows.len(), classes);
                     for (at, &row) in rows.iter().enumerate() {
@@ -77,8 +79,8 @@ impl Tally {
             };
             let mut sums = self.sums;
             for (at, &row) in rows.iter().enumerate() {
- let weight = data.weight(row);
- let confidence = marks.confidence[at];
+                let weight = data.weight(row);
+                let confidence = marks.confidence[at];
                 let own =
                     [1.0, marks.log_loss[at], marks.accuracy[at], marks.brier[at]].map(|mark| weight * mark);
                 sums.iter_mut().zip(own).for_each(|(sum, value)| *sum += value);

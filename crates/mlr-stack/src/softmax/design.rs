@@ -110,7 +110,8 @@ impl<T: Precision> Design<T> {
             for (row, &sample) in samples.iter().enumerate() {
                 let weight = scale * data.weight(sample);
                 weights[row] = T::of(weight);
-                let add_target = |class, share| targets.push(((class * rows + row) as u32, T::of(weight * share)));
+                let add_target =
+                    |class, share| targets.push(((class * rows + row) as u32, T::of(weight * share)));
                 data.target(sample).for_each(add_target);
             }
             Tile { index, samples: samples.to_vec(), weights, targets, sides: sides[samples[0]] }
@@ -134,7 +135,13 @@ impl<T: Precision> Design<T> {
     }
 
     /// Adds up `size` sums over the tiles, in a fixed order. `work` is that for one sample.
-    pub fn sum(&self, rows: Rows, size: usize, work: usize, add_tile: impl Fn(&Tile<T>, &mut [f64]) + Sync) -> Vec<f64> {
+    pub fn sum(
+        &self,
+        rows: Rows,
+        size: usize,
+        work: usize,
+        add_tile: impl Fn(&Tile<T>, &mut [f64]) + Sync,
+    ) -> Vec<f64> {
         let tiles = self.tiles_of(rows);
         let work = work * self.count(rows);
         let stripes = parallel::stripes(tiles.len(), work, (PARTIAL_VALUES / size).clamp(4, 16));

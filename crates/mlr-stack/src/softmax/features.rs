@@ -23,7 +23,11 @@ pub struct Features<'a, T> {
 }
 
 impl<'a, T: Precision> Features<'a, T> {
-    pub fn new(design: &Design<T>, width: usize, make: impl Fn(&Tile<T>) -> Matrix<T> + Send + Sync + 'a) -> Self {
+    pub fn new(
+        design: &Design<T>,
+        width: usize,
+        make: impl Fn(&Tile<T>) -> Matrix<T> + Send + Sync + 'a,
+    ) -> Self {
         let mut bytes = 0;
         let has_room = |tile: &&Tile<T>| {
             bytes += tile.weights.len() * width * size_of::<T>();

@@ -173,13 +173,17 @@ pub fn minimise(
     };
     let origin = vec![0.0; start.len()];
     let best = Minimum { point: origin.clone(), ending: None };
-    let search = Search { fitting, effort, function: &mut whitened, last: None, least_value: f64::INFINITY, best };
+    let search =
+        Search { fitting, effort, function: &mut whitened, last: None, least_value: f64::INFINITY, best };
     let search = RefCell::new(search);
     let solver = LBFGS::new(MoreThuenteLineSearch::new(), MEMORY).with_tolerance_grad(0.0);
     // However the run ends, the search holds the best point.
     let _ = solver.and_then(|solver| {
         let executor = Executor::new(Shared(&search), solver.with_tolerance_cost(0.0)?).ctrlc(false);
-        executor.configure(|state| state.param(origin).max_iters((effort.evaluations as u64).saturating_add(1))).run().map(drop)
+        executor
+            .configure(|state| state.param(origin).max_iters((effort.evaluations as u64).saturating_add(1)))
+            .run()
+            .map(drop)
     });
     let Minimum { point, ending } = search.into_inner().best;
     Minimum { point: moved(&point), ending }

@@ -144,18 +144,33 @@ impl<T: Precision> PoolLoss<'_, T> {
     }
 
     /// Minimises the loss plus the prior, taking the Hessian afresh every few steps.
-    pub fn fit(&self, fitting: Fitting<'_>, rows: Rows, prior: &Prior, start: &[f64], effort: Effort) -> PoolFit {
+    pub fn fit(
+        &self,
+        fitting: Fitting<'_>,
+        rows: Rows,
+        prior: &Prior,
+        start: &[f64],
+        effort: Effort,
+    ) -> PoolFit {
         let mut point = start.to_vec();
         let mut left = effort.evaluations;
         loop {
             let curvature = self.curvature(rows, &point);
             let whitener = Whitener::of(&prior.hessian(&curvature, 1.0));
             let evaluations = left.min(EVALUATIONS_A_HESSIAN);
-            let minimum = self.refine(fitting, rows, prior, &point, &whitener, Effort { evaluations, ..effort });
+            let minimum =
+                self.refine(fitting, rows, prior, &point, &whitener, Effort { evaluations, ..effort });
             // A first step that overshoots far needs a longer search, not another Hessian.
             let is_stuck = minimum.point == point && minimum.ending == Some(Status::IterationLimit);
             let minimum = match is_stuck {
-                true => self.refine(fitting, rows, prior, &point, &whitener, Effort { evaluations: left, ..effort }),
+                true => self.refine(
+                    fitting,
+                    rows,
+                    prior,
+                    &point,
+                    &whitener,
+                    Effort { evaluations: left, ..effort },
+                ),
                 false => minimum,
             };
             left -= evaluations;

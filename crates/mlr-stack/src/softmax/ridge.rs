@@ -28,7 +28,9 @@ pub struct Penalty {
 
 impl Penalty {
     fn add_to(&self, slope: &mut Slope, matrix: &[f64]) {
-        for (weights, slopes) in matrix.chunks(self.each.len()).zip(slope.gradient.chunks_mut(self.each.len())) {
+        for (weights, slopes) in
+            matrix.chunks(self.each.len()).zip(slope.gradient.chunks_mut(self.each.len()))
+        {
             let level = dot(&self.centre, weights);
             slope.value += 0.5 * self.constant * level * level;
             axpy(slopes, self.constant * level, &self.centre);

@@ -49,17 +49,22 @@ pub fn fit(
     }
     let alone = all.with_predictions(all.predictions().select(&[shape.classifiers()])?)?;
 
-    let problem = |data| Problem::new(data, Loss::CrossEntropy)?.with_shrinkage(shrinkage(shape.classes(), samples));
+    let problem =
+        |data| Problem::new(data, Loss::CrossEntropy)?.with_shrinkage(shrinkage(shape.classes(), samples));
     let solver = fitting.recipe.solver;
     let mut chosen = problem(&alone)?;
     let mut solution = solver.solve(&chosen, &fitting.settings())?;
     if !fitting.must_end() && super::knob("RAW", 1.0) < 100.0 {
         let larger = problem(&all)?;
-        let rough = solver.solve(&larger, &Settings { tolerance: COMPARISON_GAP / samples, ..fitting.inner_settings() })?;
+        let rough = solver
+            .solve(&larger, &Settings { tolerance: COMPARISON_GAP / samples, ..fitting.inner_settings() })?;
         // The classifiers are fitted to these rows and the stack was not, so they must pay as in Akaike's criterion.
         let [entries, more] = [&solution, &rough].map(|solution| solution.coefficients.non_zeros().len());
-        let price = super::knob("RAW", 1.0) * more.saturating_sub(entries).max(shape.classes()) as f64 + MARGIN;
-        if super::knob("LAP", 0.0) > 0.0 { eprint!("[raw gain {:.1} price {price}] ", samples * (solution.objective - rough.objective)); }
+        let price =
+            super::knob("RAW", 1.0) * more.saturating_sub(entries).max(shape.classes()) as f64 + MARGIN;
+        if super::knob("LAP", 0.0) > 0.0 {
+            eprint!("[raw gain {:.1} price {price}] ", samples * (solution.objective - rough.objective));
+        }
         if samples * (solution.objective - rough.objective) > price {
             let settings = Settings { warm_start: Some(&rough.coefficients), ..fitting.settings() };
             solution = solver.solve(&larger, &settings)?;
@@ -72,20 +77,29 @@ pub fn fit(
         record.scope = Scope::FinalBlend;
     }
     let first = all.shape().classifiers() - chosen.shape().classifiers();
-    let renumber = |&(entry, value): &(Entry, f64)| (Entry { classifier: first + entry.classifier, ..entry }, value);
+    let renumber =
+        |&(entry, value): &(Entry, f64)| (Entry { classifier: first + entry.classifier, ..entry }, value);
     let non_zeros = Mixture::of_solution(&chosen, &solution)?.non_zeros().iter().map(renumber).collect();
-    let blend = Mixture::from_non_zeros(all.shape(), non_zeros)?.with_smoothing(smoothing(&fitting.recipe, samples))?;
+    let blend = Mixture::from_non_zeros(all.shape(), non_zeros)?
+        .with_smoothing(smoothing(&fitting.recipe, samples))?;
     Ok((blend.clone(), Outcome { rule: Rule::Linear(blend), ..outcome }))
 }
 
 /// The stack's row-major probabilities on `rows`, held out if rows are scarce. Other rows are uniform.
-fn stack_outputs(plan: &Plan, design: &Design<f32>, data: &Dataset<'_>, stacks: &Stacks, rows: Rows) -> Vec<f32> {
+fn stack_outputs(
+    plan: &Plan,
+    design: &Design<f32>,
+    data: &Dataset<'_>,
+    stacks: &Stacks,
+    rows: Rows,
+) -> Vec<f32> {
     let classes = design.shape.classes();
     let tiles = design.tiles_of(rows);
     let work = FEATURE_WORK * design.count(rows) * design.shape.columns();
     let parts = parallel::map(tiles.clone(), work, |tile| {
         let stack = if plan.is_scarce { stacks.unseen(tile) } else { &stacks.whole };
-        let mut outputs = stack.logits(&stack.inputs(&all_probabilities::<f32>(data.predictions(), &tile.samples)));
+        let mut outputs =
+            stack.logits(&stack.inputs(&all_probabilities::<f32>(data.predictions(), &tile.samples)));
         outputs.softmax();
         outputs
     });

@@ -42,12 +42,17 @@ impl Inputs<'_> {
     fn with_loss<R>(&self, stack: &Stack, work: impl FnOnce(RidgeLoss<'_, f32>) -> R) -> R {
         let Self { design, data, pool_features, own_width } = *self;
         let classes = design.shape.classes();
-        let offsets = Features::new(design, classes, |tile| pool_logits(&pool_features.of(tile), &stack.pool, classes));
+        let offsets =
+            Features::new(design, classes, |tile| pool_logits(&pool_features.of(tile), &stack.pool, classes));
         let offsets = offsets.all_kept(design);
         let features = Features::new(design, stack.shared_width() + own_width, |tile| {
             let own = match own_width {
                 0 => Matrix::default(),
-                _ => contrasts(&all_probabilities(data.predictions(), &tile.samples), classes, &stack.transforms[..1]),
+                _ => contrasts(
+                    &all_probabilities(data.predictions(), &tile.samples),
+                    classes,
+                    &stack.transforms[..1],
+                ),
             };
             correction_features(&offsets.of(tile), stack.transforms[0], own.values())
         });
@@ -79,16 +84,24 @@ pub fn fit(
         let share = design.total(Rows::Train(design.splits - 1)) / design.total(Rows::All);
         let whitener = penalty.whitener(&gram, share);
         let fit_fold = |loss: RidgeLoss<'_, f32>, fold| {
-            let matrix = loss.fit(fitting, Rows::Train(fold), &penalty, &zero, &whitener, effort(FOLD_EVALUATIONS)).point;
+            let matrix = loss
+                .fit(fitting, Rows::Train(fold), &penalty, &zero, &whitener, effort(FOLD_EVALUATIONS))
+                .point;
             (loss.value(Rows::Test(fold), &zero) - loss.value(Rows::Test(fold), &matrix), matrix)
         };
         let work = FOLD_EVALUATIONS * loss.features.work * design.count(Rows::All);
         let folds = parallel::map(stacks.folds.iter().enumerate().collect(), work, |(fold, stack)| {
             // With plentiful rows the fold's pool is as good as the whole's, whose logits are at hand.
-            if plan.is_scarce { inputs.with_loss(stack, |own| fit_fold(own, fold)) } else { fit_fold(loss, fold) }
+            if plan.is_scarce {
+                inputs.with_loss(stack, |own| fit_fold(own, fold))
+            } else {
+                fit_fold(loss, fold)
+            }
         });
         let (gains, folds): (Vec<f64>, Vec<Vec<f64>>) = folds.into_iter().unzip();
-        if super::knob("LAP", 0.0) > 0.0 { eprint!("[λ {} ev {evidence:.1} gain {:.1}] ", penalty.each[1], gains.iter().sum::<f64>()); }
+        if super::knob("LAP", 0.0) > 0.0 {
+            eprint!("[λ {} ev {evidence:.1} gain {:.1}] ", penalty.each[1], gains.iter().sum::<f64>());
+        }
         if gains.iter().sum::<f64>() <= 0.0 {
             return None;
         }
@@ -122,7 +135,8 @@ fn likeliest_penalty(loss: RidgeLoss<'_, f32>, gram: &[f64], shared_width: usize
         let mut step = gradient.clone();
         posterior.whiten(&mut step);
         // The prior's precision is triangular in centred variables, so its determinant is a product.
-        let prior_log_determinant = penalty.constant.ln() + penalty.each[1..].iter().map(|each| each.ln()).sum::<f64>();
+        let prior_log_determinant =
+            penalty.constant.ln() + penalty.each[1..].iter().map(|each| each.ln()).sum::<f64>();
         let occam = (shape.classes() - 1) as f64 * (posterior.log_determinant()? - prior_log_determinant);
         Some((penalty, 0.5 * (dot(&step, &step) - occam)))
     };

@@ -31,17 +31,26 @@ const BIAS_PRECISION: f64 = 100.0;
 const EFFORT: Effort = Effort { evaluations: 20, gain: 0.02 };
 
 /// Adds the mix to the stacks, unless the fit must end first.
-pub fn fit(fitting: Fitting<'_>, design: &Design<f32>, data: &Dataset<'_>, stacks: &mut Stacks) -> Result<()> {
+pub fn fit(
+    fitting: Fitting<'_>,
+    design: &Design<f32>,
+    data: &Dataset<'_>,
+    stacks: &mut Stacks,
+) -> Result<()> {
     let shape = design.shape;
     let classes = shape.classes();
     let floor = (FLOOR_SAMPLES / (design.total(Rows::All) * classes as f64)).min(1.0);
-    let probabilities = Features::new(design, shape.columns(), |tile| all_probabilities(data.predictions(), &tile.samples));
+    let probabilities =
+        Features::new(design, shape.columns(), |tile| all_probabilities(data.predictions(), &tile.samples));
     // One number for each classifier hardly overfits, so the folds share the temperatures.
     let powers = fit_powers(fitting, design, &probabilities, floor);
-    let calibrated = Features::new(design, shape.columns(), |tile| tempered(&probabilities.of(tile), &powers, floor));
+    let calibrated =
+        Features::new(design, shape.columns(), |tile| tempered(&probabilities.of(tile), &powers, floor));
     let pools = fit_weights(fitting, design, &calibrated)?;
-    let mut mixes: Vec<Mix> =
-        pools.into_iter().map(|weights| Mix { floor, powers: powers.clone(), weights, shares: Vec::new() }).collect();
+    let mut mixes: Vec<Mix> = pools
+        .into_iter()
+        .map(|weights| Mix { floor, powers: powers.clone(), weights, shares: Vec::new() })
+        .collect();
 
     let held_out = Features::new(design, 2 * span(classes), |tile| {
         let stack = stacks.unseen(tile);
@@ -60,7 +69,12 @@ pub fn fit(fitting: Fitting<'_>, design: &Design<f32>, data: &Dataset<'_>, stack
 }
 
 /// Each classifier's best 1/temperature, by Newton's method under the prior `power − ln power`.
-fn fit_powers(fitting: Fitting<'_>, design: &Design<f32>, probabilities: &Features<'_, f32>, floor: f64) -> Vec<f64> {
+fn fit_powers(
+    fitting: Fitting<'_>,
+    design: &Design<f32>,
+    probabilities: &Features<'_, f32>,
+    floor: f64,
+) -> Vec<f64> {
     let classes = design.shape.classes();
     let mut powers = vec![1.0; design.shape.classifiers()];
     let mut unsettled: Vec<usize> = (0..powers.len()).collect();
@@ -99,7 +113,11 @@ fn fit_powers(fitting: Fitting<'_>, design: &Design<f32>, probabilities: &Featur
 /// The optimal pool's weights on all rows, and then on each split's training rows.
 ///
 /// Only the outputs at the targets matter, so each target is a row of a problem with two classes.
-fn fit_weights(fitting: Fitting<'_>, design: &Design<f32>, calibrated: &Features<'_, f32>) -> Result<Vec<Vec<f64>>> {
+fn fit_weights(
+    fitting: Fitting<'_>,
+    design: &Design<f32>,
+    calibrated: &Features<'_, f32>,
+) -> Result<Vec<Vec<f64>>> {
     let shape = design.shape;
     let work = design.count(Rows::All) * FEATURE_WORK * shape.columns();
     let mut blocks = vec![Vec::new(); shape.classifiers()];
@@ -128,6 +146,7 @@ fn fit_weights(fitting: Fitting<'_>, design: &Design<f32>, calibrated: &Features
         Ok(fitting.recipe.solver.solve(&Problem::pool(&data, Loss::CrossEntropy)?, &settings)?.coefficients)
     };
     let whole = solve(Rows::All, None)?;
-    let folds = parallel::map((0..design.splits).collect(), work, |fold| solve(Rows::Train(fold), Some(&whole)));
+    let folds =
+        parallel::map((0..design.splits).collect(), work, |fold| solve(Rows::Train(fold), Some(&whole)));
     [Ok(whole.clone())].into_iter().chain(folds).map(|v| Ok(Mixture::new(&v?)?.weights())).collect()
 }

@@ -35,8 +35,15 @@ use plan::Plan;
 /// About how many times a fit reads its rows' features.
 const PASSES: usize = 30;
 
-pub fn knob(name: &str, default: f64) -> f64 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) }
-pub fn lap(name: &str, t: &mut std::time::Instant) { if knob("LAP", 0.0) > 0.0 { eprint!("{name} {:.2?}  ", t.elapsed()); } *t = std::time::Instant::now(); }
+pub fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+}
+pub fn lap(name: &str, t: &mut std::time::Instant) {
+    if knob("LAP", 0.0) > 0.0 {
+        eprint!("{name} {:.2?}  ", t.elapsed());
+    }
+    *t = std::time::Instant::now();
+}
 
 pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -> Result<Outcome> {
     let t = &mut std::time::Instant::now();
@@ -49,7 +56,12 @@ pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -> R
     parallel::enter(work, || fit_planned(fitting, data, structure, &plan))
 }
 
-fn fit_planned(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure, plan: &Plan) -> Result<Outcome> {
+fn fit_planned(
+    fitting: Fitting<'_>,
+    data: &Dataset<'_>,
+    structure: &Structure,
+    plan: &Plan,
+) -> Result<Outcome> {
     let t = &mut std::time::Instant::now();
     let classifiers = data.shape().classifiers();
     let cap = fitting.recipe.max_classifiers.filter(|&cap| cap < classifiers);
@@ -59,7 +71,8 @@ fn fit_planned(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure, 
     let mut design = Design::new(data, &plan.splits);
     let features = log_pool::pool_features(&design, data, plan.transforms);
     lap("design", t);
-    let (mut stacks, mut sensitivity) = pool::fit(fitting.stage(0.0..0.35), plan, &mut design, &features, structure);
+    let (mut stacks, mut sensitivity) =
+        pool::fit(fitting.stage(0.0..0.35), plan, &mut design, &features, structure);
     lap("pool", t);
     fitting.announce("correcting the pool", 0.35);
     sensitivity.centre = correction::fit(fitting, plan, &design, data, &features, &mut stacks);

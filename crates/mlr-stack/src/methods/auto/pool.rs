@@ -85,7 +85,9 @@ fn fit_at(fitting: Fitting<'_>, plan: &Plan, loss: PoolLoss<'_, f32>, prior: &Pr
     let hessian = hessian_for(total);
     let whole = match plan.is_scarce {
         true => minimum.point,
-        false => loss.refine(fitting, Rows::All, prior, &minimum.point, &Whitener::of(&hessian), effort).point,
+        false => {
+            loss.refine(fitting, Rows::All, prior, &minimum.point, &Whitener::of(&hessian), effort).point
+        }
     };
 
     let whitener = Whitener::of(&hessian_for(design.total(Rows::Train(design.splits - 1))));
@@ -97,7 +99,11 @@ fn fit_at(fitting: Fitting<'_>, plan: &Plan, loss: PoolLoss<'_, f32>, prior: &Pr
         whitener.unwhiten(&mut x);
         add(&mut x, &whole);
         // With plentiful rows the fold is so like the whole that this one Newton step is enough.
-        if plan.is_scarce { loss.refine(fitting, Rows::Train(fold), prior, &x, &whitener, effort).point } else { x }
+        if plan.is_scarce {
+            loss.refine(fitting, Rows::Train(fold), prior, &x, &whitener, effort).point
+        } else {
+            x
+        }
     });
     Pools { whole, folds, hessian }
 }

@@ -61,7 +61,8 @@ struct Variant {
 impl<'a> Judge<'a> {
     pub fn new(fitting: Fitting<'a>, design: &'a Design<f32>, data: &'a Dataset<'a>) -> Self {
         let work = design.count(Rows::Tested) * design.shape.columns() * design.shape.classifiers();
-        let tiles: Vec<_> = design.tiles_of(Rows::Tested).into_iter().step_by(work.div_ceil(MAX_WORK)).collect();
+        let tiles: Vec<_> =
+            design.tiles_of(Rows::Tested).into_iter().step_by(work.div_ceil(MAX_WORK)).collect();
         let weight = tiles.iter().flat_map(|tile| &tile.weights).map(|&weight| f64::from(weight)).sum();
         Self { fitting, data, tiles, weight, samples: design.total(Rows::All) }
     }
@@ -99,7 +100,8 @@ impl<'a> Judge<'a> {
             Some(classifier) => Variant { stacks: sensitivity.without(stacks, classifier), absent },
             None => Variant { stacks: stacks.clone(), absent },
         };
-        let variants: Vec<Variant> = [None].into_iter().chain(needed.iter().copied().map(Some)).map(variant).collect();
+        let variants: Vec<Variant> =
+            [None].into_iter().chain(needed.iter().copied().map(Some)).map(variant).collect();
         let losses = self.losses(&variants, blend);
         let mut worth = vec![0.0; count];
         for (&classifier, loss) in needed.iter().zip(&losses[1..]) {
@@ -109,8 +111,15 @@ impl<'a> Judge<'a> {
     }
 
     /// The worth of each classifier in the final model, once the idle ones are out of `stacks`.
-    pub fn worth_in_blend(&self, stacks: &Stacks, sensitivity: &Sensitivity, blend: &Mixture, elimination: &Elimination) -> Vec<f64> {
-        let has_classifiers = blend.needed().first().is_some_and(|&first| first < self.data.shape().classifiers());
+    pub fn worth_in_blend(
+        &self,
+        stacks: &Stacks,
+        sensitivity: &Sensitivity,
+        blend: &Mixture,
+        elimination: &Elimination,
+    ) -> Vec<f64> {
+        let has_classifiers =
+            blend.needed().first().is_some_and(|&first| first < self.data.shape().classifiers());
         match has_classifiers || elimination.idle > 0 {
             true => self.worth(stacks, sensitivity, Some(blend).filter(|_| has_classifiers)),
             false => elimination.worth.clone(),
@@ -147,14 +156,23 @@ impl<'a> Judge<'a> {
 }
 
 /// The logarithms of a blend of the classifiers and the stack, up to a constant.
-fn blended_logits(blend: &Mixture, mut stack: Matrix<f32>, probabilities: &Matrix<f32>, absent: Option<usize>) -> Matrix<f32> {
+fn blended_logits(
+    blend: &Mixture,
+    mut stack: Matrix<f32>,
+    probabilities: &Matrix<f32>,
+    absent: Option<usize>,
+) -> Matrix<f32> {
     let classes = stack.columns();
     let rows = stack.rows();
     stack.softmax();
     let mut sums = Matrix::zeros(rows, classes);
     for (entry, value) in blend.non_zeros().iter().filter(|(entry, _)| Some(entry.classifier) != absent) {
         let column = blend.shape().column(entry.classifier, entry.output);
-        let outputs = if column < probabilities.columns() { probabilities.column(column) } else { stack.column(entry.output) };
+        let outputs = if column < probabilities.columns() {
+            probabilities.column(column)
+        } else {
+            stack.column(entry.output)
+        };
         add_scaled(&mut sums.values_mut()[entry.class * rows..][..rows], *value, outputs);
     }
     let mut logits = Matrix::with_room(rows, classes);

@@ -79,9 +79,12 @@ fn renumber(rule: &mut Rule, chosen: &[usize], shape: Shape) -> Result<()> {
         // A derived member follows the classifiers.
         let members = mixture.shape().classifiers() - chosen.len();
         let position = |own: usize| chosen.get(own).copied().unwrap_or(shape.classifiers());
-        let moved = |&(entry, value): &(Entry, f64)| (Entry { classifier: position(entry.classifier), ..entry }, value);
+        let moved = |&(entry, value): &(Entry, f64)| {
+            (Entry { classifier: position(entry.classifier), ..entry }, value)
+        };
         let shape = Shape::new(shape.classifiers() + members, shape.classes())?;
-        Mixture::from_non_zeros(shape, mixture.non_zeros().iter().map(moved).collect())?.with_smoothing(mixture.smoothing())
+        Mixture::from_non_zeros(shape, mixture.non_zeros().iter().map(moved).collect())?
+            .with_smoothing(mixture.smoothing())
     };
     match rule {
         Rule::Linear(mixture) => *mixture = widen(mixture)?,
