@@ -68,7 +68,8 @@ fn solve_step(program: &Program, monitor: &Monitor<'_>) -> Result<DefaultSolutio
     };
     let exponential_cones = 0;
     let mut solver = interior_point::set_up(program, exponential_cones, settings)?;
-    if program.non_zeros() < UNWATCHED_NON_ZEROS {
+    let non_zeros = program.hessian.values.len() + program.constraints.values.len();
+    if non_zeros < UNWATCHED_NON_ZEROS {
         solver.solve();
         return Ok(solver.solution);
     }

@@ -55,10 +55,6 @@ impl Program {
         let constraints = rows.matrix.compress(linear.len());
         Self { hessian, linear, constraints, bounds: rows.bounds, equalities }
     }
-
-    pub fn non_zeros(&self) -> usize {
-        self.hessian.values.len() + self.constraints.values.len()
-    }
 }
 
 /// About how many bytes it takes to solve a program.

@@ -42,10 +42,11 @@ pub fn coordinates(variables: &Variables, model: StepModel<'_>) -> Vec<Coordinat
 }
 
 fn with_others_held(variables: &Variables, model: StepModel<'_>) -> Vec<Coordinate> {
-    let mut coordinates = vec![Coordinate::default(); variables.count()];
-    for ((&variable, &value), &slope) in variables.of_entry.iter().zip(model.x).zip(model.gradient) {
+    let slopes = variables.gradient(model.gradient.iter().copied());
+    let mut coordinates: Vec<_> =
+        slopes.into_iter().map(|slope| Coordinate { slope, ..Coordinate::default() }).collect();
+    for (&variable, &value) in variables.of_entry.iter().zip(model.x) {
         coordinates[variable].value = value;
-        coordinates[variable].slope += slope;
     }
     let masses = model.set.column_sums(model.x);
     for (weight, &mass) in variables.weights.clone().zip(masses.iter().step_by(model.set.classes)) {
