@@ -18,7 +18,7 @@ pub use mlr_gp::{GradientProjection, Metric};
 #[cfg(feature = "osqp")]
 pub use mlr_qp::Osqp;
 #[cfg(feature = "clarabel")]
-pub use mlr_qp::{Clarabel, Factorisation};
+pub use mlr_qp::{Clarabel, ClarabelDirect, Factorisation};
 
 // The guide and the examples show these at the root. Their pages are in their modules.
 #[doc(no_inline)]

@@ -127,7 +127,12 @@ impl Recipe<'_> {
             }
             _ => Problem::memory_estimate(data, self.loss),
         };
-        solve + control::validation_memory(self, data, solve)
+        self.solver_memory(data).saturating_add(solve + control::validation_memory(self, data, solve))
+    }
+
+    /// The part of that which only the recipe's solver needs.
+    pub(crate) fn solver_memory(&self, data: &Dataset<'_>) -> u64 {
+        self.solver.extra_memory(data, self.loss, &linear::feasible(self, data.shape()))
     }
 }
 
