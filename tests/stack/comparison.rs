@@ -1,9 +1,10 @@
 //! Scores and comparisons.
 
 use crate::{largest_difference, recipe};
-use mlr::stack::{Candidate, Comparison, Method, Notice, Scores, Structure, compare};
+use mlr::stack::{Aim, Candidate, Comparison, Measure, Method, Notice, Recipe, Scores, Structure, compare};
 use mlr::{Dataset, Layout, Predictions};
 use mlr_bench::Family;
+use rand::{Rng, SeedableRng};
 
 fn run(data: &Dataset<'_>, structure: &Structure, methods: &[Method]) -> Comparison {
     let splits = structure.splits(data, 4, 0).unwrap();
@@ -62,4 +63,105 @@ fn copies_within_a_group_do_not_narrow_the_interval() {
         interval.high - interval.low
     };
     assert!((width(Some((0..900).map(|row| row / 9).collect())) / width(None) - 3.0).abs() < 0.4);
+}
+
+/// How often two classifiers that are equally good are called different, on rows in this many groups.
+fn false_alarm_rate(measure: Measure, samples: usize, groups: Option<usize>) -> f64 {
+    const TRIALS: u32 = 600;
+    let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(0);
+    let labels: Vec<usize> = (0..samples).map(|row| row / 3 % 2).collect();
+    let group_of = |row: usize| groups.map_or(row, |groups| row * groups / samples);
+    let structure = Structure {
+        groups: groups.map(|_| (0..samples).map(|row| group_of(row) as u32).collect()),
+        ordered: false,
+    };
+    let aim = Aim::Metric(measure);
+    let is_false_alarm = |_: &u32| {
+        let blocks = [(); 2].map(|()| {
+            // Each classifier is better on some groups than on others.
+            let skills: Vec<f64> = (0..samples).map(|_| random.random_range(0.2..1.2)).collect();
+            let row = |row: usize| {
+                let logit =
+                    skills[group_of(row)] * (2.0 * labels[row] as f64 - 1.0) + random.random_range(-2.0..2.0);
+                [1.0 / (1.0 + logit.exp()), 1.0 / (1.0 + (-logit).exp())]
+            };
+            (0..samples).flat_map(row).collect::<Vec<f64>>()
+        });
+        let data =
+            Dataset::new(Predictions::from_blocks(&Layout::new(2, 2).unwrap(), blocks).unwrap(), &labels)
+                .unwrap();
+        // A pool that may take no step from its start is one fixed classifier.
+        let starts = [0, 1].map(|only| mlr::Coefficients::pool(data.shape(), |l| f64::from(l == only)));
+        let candidates = starts.each_ref().map(|start| {
+            let settings =
+                mlr::Settings { warm_start: Some(start), max_iterations: Some(0), ..Default::default() };
+            Candidate { name: String::new(), recipe: Recipe { settings, aim: &aim, ..recipe(Method::Pool) } }
+        });
+        let splits = structure.splits(&data, 2, 0).unwrap();
+        !compare(&data, &structure, &splits, &candidates, &|_| ()).unwrap().methods[1].vs_best.score.is_noise
+    };
+    (0..TRIALS).filter(is_false_alarm).count() as f64 / f64::from(TRIALS)
+}
+
+#[test]
+fn about_one_null_difference_in_twenty_is_called_real() {
+    for measure in [Measure::LogLoss, Measure::Auc, Measure::AveragePrecision, Measure::F1] {
+        for (samples, groups) in [(120, Some(2)), (120, Some(4)), (240, Some(20)), (36, None), (240, None)] {
+            let rate = false_alarm_rate(measure, samples, groups);
+            println!("{measure} on {samples} rows in {groups:?} groups: {rate:.3}");
+            // Three standard errors above 5%.
+            assert!(
+                (0.005..0.077).contains(&rate),
+                "{measure} on {samples} rows in {groups:?} groups: {rate}"
+            );
+        }
+    }
+}
+
+#[test]
+fn five_rows_are_too_little_to_judge() {
+    let arrays = Family::Strong.generate(5, 2, 2, 0).unwrap();
+    let comparison = run(&arrays.dataset().unwrap(), &Structure::default(), Method::ALL);
+    assert!(comparison.advice.contains("too little to judge"));
+    assert!(comparison.methods.iter().all(|method| method.vs_best_classifier.verdict == "noise"));
+}
+
+#[test]
+fn the_baseline_is_chosen_without_hindsight_and_recalibration_is_named() {
+    let arrays = Family::Collinear.generate(2_000, 1, 3, 0).unwrap();
+    let flattened: Vec<f32> = arrays.probabilities.iter().map(|p| 0.5 * p + 0.5 / 3.0).collect();
+    let data =
+        Dataset::new(Predictions::from_stack(&arrays.layout, &flattened).unwrap(), &arrays.labels).unwrap();
+    assert!(run(&data, &Structure::default(), &[Method::Auto]).advice.contains("only recalibration"));
+
+    let arrays = Family::Weak.generate(100, 60, 2, 0).unwrap();
+    let comparison = run(&arrays.dataset().unwrap(), &Structure::default(), &[Method::Mean]);
+    assert!(comparison.baseline.score > comparison.classifiers[0].score);
+    let method = &comparison.methods[0];
+    assert_eq!(method.vs_best_classifier.score.mean, method.score - comparison.baseline.score);
+}
+
+#[test]
+fn two_class_calibration_is_that_of_one_class() {
+    let outputs = [0.7, 0.3, 0.3, 0.7].repeat(50);
+    let predictions = Predictions::from_stack(&Layout::new(1, 2).unwrap(), &outputs).unwrap();
+    // The likeliest class is right on 70% of the rows, but the second is true on 10% and 50% of them.
+    let labels: Vec<u32> =
+        (0..100).map(|row| u32::from(row / 2 < if row % 2 == 0 { 5 } else { 25 })).collect();
+    let scores = Scores::of(&outputs, &Dataset::new(predictions, &labels).unwrap()).unwrap();
+    assert!((scores.calibration_error - 0.2).abs() < 1e-12);
+}
+
+#[test]
+fn an_interrupt_leaves_the_methods_that_finished() {
+    let arrays = Family::Strong.generate(200, 3, 3, 0).unwrap();
+    let data = arrays.dataset().unwrap();
+    let flag = std::sync::atomic::AtomicBool::new(false);
+    let mut base = recipe(Method::Mlr);
+    base.settings.interrupt = Some(&flag);
+    let stop = |name: &str| flag.store(name == "auto", std::sync::atomic::Ordering::Relaxed);
+    let splits = Structure::default().splits(&data, 3, 0).unwrap();
+    let comparison =
+        compare(&data, &Structure::default(), &splits, &Candidate::each(Method::ALL, base), &stop).unwrap();
+    assert_eq!((comparison.methods.len(), comparison.ending), (3, Some(mlr::Status::Stopped)));
 }

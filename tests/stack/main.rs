@@ -1,7 +1,9 @@
 //! The rival combiners, validation and the automatic blend.
 
+mod auto;
 mod comparison;
 mod control;
+mod decisions;
 mod methods;
 mod notices;
 mod splits;

@@ -1,5 +1,6 @@
 //! The command, as a user runs it.
 
+mod deciding;
 mod fitting;
 mod matching;
 mod old_models;

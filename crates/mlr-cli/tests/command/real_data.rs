@@ -192,3 +192,34 @@ fn round_trips_give_their_expected_rows_or_a_refusal() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs MLR_REFERENCE"]
+fn auto_beats_its_first_release_and_the_peer_on_other_peoples_blends() {
+    let mut logarithms = Vec::new();
+    let mut leads = std::collections::BTreeMap::<String, Vec<f64>>::new();
+    for folder in std::fs::read_dir(reference("blends")).unwrap().map(|entry| entry.unwrap().path()) {
+        let expected = read_json(folder.join("reference.json"));
+        let groups = if folder.join("groups.npy").exists() { "--groups groups.npy" } else { "" };
+        let score = |metric: &str| {
+            let arguments =
+                format!("compare {INPUT} --folds folds.npy {groups} --methods auto --metric {metric}");
+            json(&folder, &arguments)["methods"][0]["score"].as_f64().unwrap()
+        };
+        let ratio = score("log-loss") / expected["auto_0.1.0"]["log_loss"].as_f64().unwrap();
+        assert!(ratio <= 1.02, "{folder:?}: {ratio}");
+        logarithms.push(ratio.ln());
+        for (metric, peers) in expected["decisions"].as_object().unwrap() {
+            leads
+                .entry(metric.clone())
+                .or_default()
+                .push(score(metric) - peers["autogluon"].as_f64().unwrap());
+        }
+    }
+    let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
+    assert!(mean(&logarithms).exp() <= 0.98);
+    for (metric, leads) in leads {
+        println!("{metric}: {:.4} {leads:.3?}", mean(&leads));
+        assert!(mean(&leads) >= if metric == "quadratic-kappa" { 0.0 } else { 0.01 }, "{metric}: {leads:?}");
+    }
+}

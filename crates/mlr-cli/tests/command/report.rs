@@ -10,7 +10,7 @@ fn page_with_markup_in_its_names() -> Scratch {
     scratch.generate(&mlr_bench::Family::Confused.generate(300, 2, 3, 0).unwrap());
     let mut compare = crate::command(
         scratch.0.path(),
-        "compare p.npy --labels y.txt --classes <b>,&amp;,</svg> --report r.html --names",
+        "compare p.npy --labels y.txt --classes <b>,&amp;,</svg> --methods mlr,mean --report r.html --names",
     );
     assert!(compare.arg(format!("{MARKUP},<script>")).output().unwrap().status.success());
     scratch
@@ -24,7 +24,7 @@ fn the_page_is_self_contained_and_names_stay_text() {
     assert!(["<img", "<script", "<b>", "href=", "url("].iter().all(|markup| !page.contains(markup)));
     scratch.succeed("fit p.npy --labels y.txt --method auto -o m.json");
     scratch.succeed("inspect m.json --report m.html");
-    assert!(String::from_utf8(scratch.read("m.html")).unwrap().contains("Mixing matrices"));
+    assert!(String::from_utf8(scratch.read("m.html")).unwrap().contains("What each classifier is worth"));
 }
 
 #[cfg(unix)]
