@@ -17,15 +17,25 @@ const SLICE: usize = 100;
 const MAX_ITERATIONS: usize = 5_000;
 /// A search that compares values cannot see the last digits of a gap, and may stall at 1e-6.
 const SUITE: Conformance = Conformance { cases: 20, accuracy: 1e-5 };
+/// A restart takes a classifier with less weight than this to be unused.
+const UNUSED_WEIGHT: f64 = 1e-6;
+/// A restart adds this much of the gap to each share. More frees zeros sooner, and undoes more progress.
+const INWARD_SHARE: f64 = 0.01;
+/// Armijo's constant: the share of the first-order fall that a step must achieve.
+const ARMIJO: f64 = 1e-4;
+/// The factor by which the search shortens a rejected step.
+const STEP_CUT: f64 = 0.3;
+/// The past steps from which L-BFGS estimates the curvature.
+const MEMORY: usize = 20;
 
 #[derive(Clone, Copy)]
-struct Squares<'a> {
+struct SquaredShares<'a> {
     problem: &'a Problem<'a>,
     /// The first parameters belong to these. The last P are the classifiers'.
     entries: &'a [Entry],
 }
 
-impl Squares<'_> {
+impl SquaredShares<'_> {
     /// Which sum of squares each parameter is divided by: its column's, or the last.
     fn groups(&self) -> impl Iterator<Item = usize> {
         let shape = self.problem.shape();
@@ -49,17 +59,19 @@ impl Squares<'_> {
     /// Parameters at zero have no gradient, and nor have those of a classifier with no weight. So
     /// this moves a little inside, and turns each unused classifier toward its best vertex.
     fn restart(&self, u: &[f64], gradient: &Coefficients, gap: f64) -> Vec<f64> {
-        let (mut shares, minima) = (self.shares(u), self.problem.feasible().column_minima(gradient));
+        let mut shares = self.shares(u);
+        let minima = self.problem.feasible().column_minima(gradient);
         for ((at, &entry), column) in self.entries.iter().enumerate().zip(self.groups()) {
-            if shares[self.entries.len() + entry.classifier] < 1e-6 {
+            if shares[self.entries.len() + entry.classifier] < UNUSED_WEIGHT {
                 shares[at] = f64::from(gradient[entry] == minima[column]);
             }
         }
-        shares.iter().map(|share| (share + 0.01 * gap.min(1.0)).sqrt()).collect()
+        shares.iter().map(|share| (share + INWARD_SHARE * gap.min(1.0)).sqrt()).collect()
     }
 
     fn point(&self, u: &[f64]) -> Coefficients {
-        let (shares, mut v) = (self.shares(u), Coefficients::zeros(self.problem.shape()));
+        let shares = self.shares(u);
+        let mut v = Coefficients::zeros(self.problem.shape());
         self.entries
             .iter()
             .zip(&shares)
@@ -68,7 +80,7 @@ impl Squares<'_> {
     }
 }
 
-impl CostFunction for Squares<'_> {
+impl CostFunction for SquaredShares<'_> {
     type Param = Vec<f64>;
     type Output = f64;
 
@@ -77,12 +89,13 @@ impl CostFunction for Squares<'_> {
     }
 }
 
-impl Gradient for Squares<'_> {
+impl Gradient for SquaredShares<'_> {
     type Param = Vec<f64>;
     type Gradient = Vec<f64>;
 
     fn gradient(&self, u: &Vec<f64>) -> Result<Vec<f64>, argmin::core::Error> {
-        let (shares, mut gradient) = (self.shares(u), Coefficients::zeros(self.problem.shape()));
+        let shares = self.shares(u);
+        let mut gradient = Coefficients::zeros(self.problem.shape());
         self.problem.evaluate(&self.point(u), &mut gradient)?;
         let mut by_share = vec![0.0; u.len()];
         for (at, &entry) in self.entries.iter().enumerate() {
@@ -90,10 +103,8 @@ impl Gradient for Squares<'_> {
             by_share[at] = gradient[entry] * shares[weight];
             by_share[weight] += gradient[entry] * shares[at];
         }
-        let (totals, means) = (
-            self.totals(u.iter().map(|u| u * u)),
-            self.totals(by_share.iter().zip(&shares).map(|(slope, share)| slope * share)),
-        );
+        let totals = self.totals(u.iter().map(|u| u * u));
+        let means = self.totals(by_share.iter().zip(&shares).map(|(slope, share)| slope * share));
         Ok(u.iter()
             .zip(by_share)
             .zip(self.groups())
@@ -103,9 +114,9 @@ impl Gradient for Squares<'_> {
 }
 
 /// The best parameters within some iterations, unless argmin fails.
-fn descend(cost: Squares<'_>, start: Vec<f64>, iterations: usize) -> Option<Vec<f64>> {
-    let search = BacktrackingLineSearch::new(ArmijoCondition::new(1e-4).ok()?).rho(0.3).ok()?;
-    let executor = Executor::new(cost, LBFGS::new(search, 20));
+fn descend(cost: SquaredShares<'_>, start: Vec<f64>, iterations: usize) -> Option<Vec<f64>> {
+    let search = BacktrackingLineSearch::new(ArmijoCondition::new(ARMIJO).ok()?).rho(STEP_CUT).ok()?;
+    let executor = Executor::new(cost, LBFGS::new(search, MEMORY));
     executor
         .configure(|state| state.param(start).max_iters(iterations as u64))
         .run()
@@ -125,10 +136,12 @@ impl Solver for Lbfgs {
         let limit = settings.max_iterations.unwrap_or(MAX_ITERATIONS);
         let mut monitor = Monitor::start(problem, &Settings { max_iterations: Some(limit), ..*settings })?;
         let entries: Vec<Entry> = problem.feasible().entries().collect();
-        let cost = Squares { problem, entries: &entries };
-        let (mut u, mut iterations) = (vec![1.0; entries.len() + problem.shape().classifiers()], 0);
+        let cost = SquaredShares { problem, entries: &entries };
+        let mut u = vec![1.0; entries.len() + problem.shape().classifiers()];
+        let mut iterations = 0;
         let ending = loop {
-            let (v, mut gradient) = (cost.point(&u), Coefficients::zeros(problem.shape()));
+            let v = cost.point(&u);
+            let mut gradient = Coefficients::zeros(problem.shape());
             let certificate = problem.evaluate(&v, &mut gradient)?;
             if let Some(ending) =
                 monitor.report(iterations, certificate.objective, Some(certificate.gap), Some(&v))
@@ -138,9 +151,10 @@ impl Solver for Lbfgs {
             let slice = SLICE.min(limit - iterations);
             let start = cost.restart(&u, &gradient, certificate.gap);
             let Some(next) = descend(cost, start, slice) else { break Status::Inexact };
-            (u, iterations) = (next, iterations + slice);
+            u = next;
+            iterations += slice;
         };
-        // The monitor snaps the dust, certifies the point and decides the status.
+        // The monitor zeroes the tiny entries, certifies the point and decides the status.
         monitor.repair_and_finish(problem, cost.point(&u), iterations, ending)
     }
 }

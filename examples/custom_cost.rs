@@ -7,7 +7,8 @@ use mlr_bench::Family;
 
 /// The ranked probability score, for ordered classes: the squared error of the cumulative distribution.
 fn ranked_probability_score(output: &[f64], target: Target<'_>, slopes: &mut [f64]) -> f64 {
-    let (mut score, mut error) = (0.0, 0.0);
+    let mut score = 0.0;
+    let mut error = 0.0;
     for (class, probability) in output.iter().enumerate() {
         error += probability - target.of(class);
         score += error * error;

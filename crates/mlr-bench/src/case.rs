@@ -34,8 +34,8 @@ impl Case {
             1 => (3, 20),
             _ => (8, 6),
         };
-        let (samples, classes) =
-            (random.random_range(1..=most_samples), random.random_range(2..=most_classes));
+        let samples = random.random_range(1..=most_samples);
+        let classes = random.random_range(2..=most_classes);
         let arrays = family.generate(samples, random.random_range(1..=most_classifiers), classes, seed)?;
         let shape = arrays.layout.shape();
         let pinned = [0.0, 0.0, 0.0, 0.3, 1.0][random.random_range(0..5)];
@@ -90,8 +90,9 @@ impl Case {
 
 impl std::fmt::Display for Case {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (samples, shape) = (self.arrays.labels.len(), self.arrays.layout.shape());
-        let (seed, family, loss) = (self.seed, self.family, self.loss);
+        let samples = self.arrays.labels.len();
+        let shape = self.arrays.layout.shape();
+        let Self { seed, family, loss, .. } = self;
         write!(f, "seed {seed} ({family}, {samples}×{}×{}, {loss})", shape.classifiers(), shape.classes())
     }
 }
@@ -99,7 +100,8 @@ impl std::fmt::Display for Case {
 /// A seeded vertex of the full model: one classifier, with each output sent to one class.
 pub fn random_vertex(shape: Shape, seed: u64) -> Coefficients {
     let mut random = Pcg64Mcg::seed_from_u64(seed);
-    let (mut vertex, classifier) = (Coefficients::zeros(shape), random.random_range(0..shape.classifiers()));
+    let mut vertex = Coefficients::zeros(shape);
+    let classifier = random.random_range(0..shape.classifiers());
     for output in 0..shape.classes() {
         vertex[Entry { class: random.random_range(0..shape.classes()), classifier, output }] = 1.0;
     }

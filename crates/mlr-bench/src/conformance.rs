@@ -30,7 +30,7 @@ impl Default for Conformance {
 
 /// What the suite found.
 #[derive(Clone, Debug, Default)]
-pub struct Findings {
+pub struct ConformanceReport {
     /// How many solves were checked.
     pub solves: usize,
     /// One line for each broken promise.
@@ -40,7 +40,7 @@ pub struct Findings {
 struct Trial<'a> {
     solver: &'a dyn Solver,
     settings: Settings<'static>,
-    findings: Findings,
+    findings: ConformanceReport,
 }
 
 impl Conformance {
@@ -51,15 +51,19 @@ impl Conformance {
     /// - it honours the limits, the observer and the interrupt flag;
     /// - any iterate that it shows is feasible;
     /// - it finds optima that were planted, with pins, weights and shrinkage among them.
-    pub fn run(self, solver: &dyn Solver) -> Result<Findings> {
+    pub fn run(self, solver: &dyn Solver) -> Result<ConformanceReport> {
         self.run_where(solver, |_| true)
     }
 
     /// Like [`run`](Self::run), for a solver that is known to finish only some kinds of case. On the
     /// others it is only cut short, and must still keep every other promise.
-    pub fn run_where(self, solver: &dyn Solver, can_finish: impl Fn(&Case) -> bool) -> Result<Findings> {
+    pub fn run_where(
+        self,
+        solver: &dyn Solver,
+        can_finish: impl Fn(&Case) -> bool,
+    ) -> Result<ConformanceReport> {
         let settings = Settings { tolerance: self.accuracy, ..Settings::default() };
-        let mut trial = Trial { solver, settings, findings: Findings::default() };
+        let mut trial = Trial { solver, settings, findings: ConformanceReport::default() };
         for seed in 0..self.cases {
             let case = Case::draw(seed)?;
             let data = case.dataset()?;
@@ -111,8 +115,8 @@ impl Trial<'_> {
     fn observed(&mut self, name: &str, problem: &Problem<'_>) {
         let faults = Mutex::new(Vec::new());
         let observer = |progress: &Progress<'_>| {
-            if let (Some(Err(fault)), Ok(mut faults)) =
-                (progress.iterate.map(|v| problem.feasible().check(v)), faults.lock())
+            if let Some(Err(fault)) = progress.iterate.map(|v| problem.feasible().check(v))
+                && let Ok(mut faults) = faults.lock()
             {
                 faults.push(format!("at iteration {}, {fault}", progress.iteration));
             }

@@ -2,8 +2,8 @@
 
 use crate::Case;
 use mlr_core::crosscheck::{CrossCheck, crosscheck_all};
-use mlr_core::kernels::parallel;
 use mlr_core::{Result, Settings, Solver, Status};
+use mlr_kernels::parallel;
 use serde::Serialize;
 
 /// The problems that are checked at once. Only their reports are in memory together.
@@ -15,14 +15,14 @@ pub struct Differential {
     /// The number of problems.
     pub problems: u64,
     /// Each solver's record, in the order in which they first ran.
-    pub solvers: Vec<Tally>,
+    pub solvers: Vec<SolverTally>,
     /// One line for each disagreement, with the seed that reproduces it.
     pub disagreements: Vec<String>,
 }
 
 /// One solver's record.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Tally {
+pub struct SolverTally {
     /// Its name.
     pub solver: String,
     /// How many problems it took.
@@ -47,7 +47,7 @@ impl Differential {
     pub fn extend(&mut self, solvers: &[&dyn Solver], seeds: impl IntoIterator<Item = u64>) -> Result<()> {
         for solver in solvers.iter().map(|solver| solver.name()) {
             if self.solvers.iter().all(|tally| tally.solver != solver) {
-                self.solvers.push(Tally { solver: solver.into(), ..Tally::default() });
+                self.solvers.push(SolverTally { solver: solver.into(), ..SolverTally::default() });
             }
         }
         let check = |seed| -> Result<(u64, String, CrossCheck)> {

@@ -3,8 +3,8 @@
 //! Each sample has Gaussian evidence for its class, part of which all classifiers share. A
 //! classifier adds noise of its own and puts out a softmax. The families vary that recipe.
 
-use mlr_core::kernels::{exp, parallel};
 use mlr_core::{Dataset, Layout, Predictions, Result};
+use mlr_kernels::{exp, parallel};
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64Mcg;
@@ -56,7 +56,7 @@ impl Generated {
 }
 
 /// One classifier's fixed traits.
-struct Member {
+struct SyntheticClassifier {
     noise: f64,
     sharpness: f64,
     /// For each class, where some of its probability goes, and how much.
@@ -72,12 +72,16 @@ impl Family {
         classes: usize,
         seed: u64,
     ) -> Result<Generated> {
+        /// The rows that share one seed. Another value would give other arrays.
         const CHUNK: usize = 1024;
+        /// Drawing a value is reckoned as reading this many. It only decides whether threads are used.
+        const DRAW_WORK: usize = 16;
         let layout = Layout::new(classifiers, classes)?;
         let mut random = Pcg64Mcg::seed_from_u64(seed);
-        let members: Vec<Member> = (0..classifiers).map(|_| self.member(classes, &mut random)).collect();
-        let (mut probabilities, mut labels) =
-            (vec![0.0; samples * layout.shape().columns()], vec![0; samples]);
+        let members: Vec<SyntheticClassifier> =
+            (0..classifiers).map(|_| self.member(classes, &mut random)).collect();
+        let mut probabilities = vec![0.0; samples * layout.shape().columns()];
+        let mut labels = vec![0; samples];
         let mut blocks: Vec<_> = probabilities
             .chunks_mut((samples * classes).max(1))
             .map(|block| block.chunks_mut(CHUNK * classes))
@@ -85,25 +89,30 @@ impl Family {
         let chunks = labels.chunks_mut(CHUNK).map(|labels| {
             (labels, blocks.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>(), random.random())
         });
-        parallel::map(chunks.collect(), 16 * samples * classifiers * classes, |(labels, blocks, seed)| {
-            self.fill(&members, labels, blocks, &mut Pcg64Mcg::seed_from_u64(seed));
-        });
+        parallel::map(
+            chunks.collect(),
+            DRAW_WORK * samples * classifiers * classes,
+            |(labels, blocks, seed)| {
+                self.fill(&members, labels, blocks, &mut Pcg64Mcg::seed_from_u64(seed));
+            },
+        );
         Ok(Generated { layout, probabilities, labels })
     }
 
-    fn member(self, classes: usize, random: &mut Pcg64Mcg) -> Member {
-        let (noise, sharpness) = (random.random_range(0.4..1.0), random.random_range(0.6..1.4));
+    fn member(self, classes: usize, random: &mut Pcg64Mcg) -> SyntheticClassifier {
+        let noise = random.random_range(0.4..1.0);
+        let sharpness = random.random_range(0.6..1.4);
         let mut leak = |_| {
             let is_leaky = self == Self::Confused && random.random_bool(0.5);
             (random.random_range(0..classes), if is_leaky { random.random_range(0.3..0.9) } else { 0.0 })
         };
         let leaks = (0..classes).map(&mut leak).collect();
         match self {
-            Self::Collinear => Member { noise: 1e-4, sharpness: 1.0, leaks },
-            Self::Tiny => Member { noise, sharpness: 12.0 * sharpness, leaks },
-            Self::UnderConfident => Member { noise, sharpness: 0.25 * sharpness, leaks },
-            Self::Dense => Member { noise: 8.0, sharpness: 8.0, leaks },
-            _ => Member { noise, sharpness, leaks },
+            Self::Collinear => SyntheticClassifier { noise: 1e-4, sharpness: 1.0, leaks },
+            Self::Tiny => SyntheticClassifier { noise, sharpness: 12.0 * sharpness, leaks },
+            Self::UnderConfident => SyntheticClassifier { noise, sharpness: 0.25 * sharpness, leaks },
+            Self::Dense => SyntheticClassifier { noise: 8.0, sharpness: 8.0, leaks },
+            _ => SyntheticClassifier { noise, sharpness, leaks },
         }
     }
 
@@ -119,7 +128,7 @@ impl Family {
 
     fn fill(
         self,
-        members: &[Member],
+        members: &[SyntheticClassifier],
         labels: &mut [u32],
         mut blocks: Vec<&mut [f32]>,
         random: &mut Pcg64Mcg,
@@ -163,7 +172,7 @@ impl Family {
         }
     }
 
-    fn respond(self, member: &Member, logits: &mut [f64], output: &mut [f64]) {
+    fn respond(self, member: &SyntheticClassifier, logits: &mut [f64], output: &mut [f64]) {
         let largest = logits.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         for logit in logits.iter_mut() {
             *logit = if self == Self::OneHot { f64::from(*logit == largest) } else { exp(*logit - largest) };

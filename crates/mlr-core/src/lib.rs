@@ -8,7 +8,9 @@
 //! ```
 //!
 //! This is Problem 2 of Guermeur, d'Alché-Buc and Gallinari, *Optimal Linear Regression on
-//! Classifier Outputs*. The constraints make every g(x) a probability.
+//! Classifier Outputs*: the problem that its Proposition 1 states. The constraints make every g(x) a
+//! probability. The equations are the paper's Ct2, with the name α_l, the *weight* of classifier l,
+//! for the sum that its Q columns share.
 //!
 //! Values flow one way, and each type vouches for what it holds:
 //!
@@ -51,8 +53,6 @@ pub use data::{
 };
 pub use error::{Error, Result};
 pub use keyword::UnknownKeyword;
-#[doc(hidden)]
-pub use mlr_kernels as kernels;
 pub use mlr_kernels::parallel::with_threads;
 pub use model::{
     Combiner, FitRecord, Mixture, ModelFile, Scope, check_writable, likeliest, write_atomically,

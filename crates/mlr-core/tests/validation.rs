@@ -103,7 +103,8 @@ fn a_cost_of_another_shape_is_refused() {
         let predictions = Predictions::from_matrix(&Layout::new(classifiers, 2).unwrap(), &[0.5; 8]).unwrap();
         Dataset::new(predictions, &[0, 1, 0, 1][..4 / classifiers]).unwrap()
     };
-    let (one, two) = (data(1), data(2));
+    let one = data(1);
+    let two = data(2);
     let cost = mlr_core::PointwiseCost::new(&two, |_: &[f64], _: mlr_core::Target<'_>, _: &mut [f64]| 0.0);
     let problem = mlr_core::Problem::with_cost(&one, cost.unwrap(), mlr_core::FeasibleSet::full(one.shape()));
     assert!(matches!(problem, Err(Error::Length { expected: 1, found: 2, .. })));

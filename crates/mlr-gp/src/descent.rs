@@ -1,4 +1,6 @@
 //! Feasible steps on one working set: find a target, search toward it, and learn from the step.
+//!
+//! The *target* is the feasible end of a full step. A *goal* is a gap that is small enough to stop at.
 
 use crate::Metric;
 use crate::embedded::Embedded;
@@ -42,6 +44,7 @@ impl Objective<'_> {
     }
 }
 
+/// The iterate on the current working set, and what carries over from one set to the next.
 pub struct Descent<'a> {
     objective: Objective<'a>,
     is_quadratic: bool,
@@ -111,7 +114,8 @@ impl<'a> Descent<'a> {
         }
     }
 
-    /// Takes one step, unless the gap on the working set is within `goal` or no step helps.
+    /// Takes one step, unless the gap on the working set is within `goal` or no step helps. Returns
+    /// whether it moved.
     pub fn step(&mut self, goal: f64, monitor: &Monitor<'_>) -> bool {
         let multipliers = FaceMultipliers::at(&self.set, &self.iterate.x, &self.iterate.gradient);
         let gap = multipliers.gap();
@@ -141,6 +145,7 @@ impl<'a> Descent<'a> {
         let is_far = gap > tuning::NEWTON_REGION;
         let is_slowing = gap > tuning::SUPERLINEAR_RATE * self.last_gap;
         let is_stagnant = gap > tuning::STAGNANT_RATE * self.last_gap;
+        // A Newton step about squares the gap.
         let one_step_may_finish = gap * gap <= goal;
         let is_worth_renewing = is_stagnant || ((is_far || is_slowing) && !one_step_may_finish);
         self.objective.renews_hessian = is_worth_renewing && !self.is_quadratic;
@@ -150,7 +155,8 @@ impl<'a> Descent<'a> {
         self.last_gap = gap;
     }
 
-    /// A model that is not exact is worth solving only about as well as it predicts.
+    /// The gap to which the second-order model is minimised. For the quadratic cost the model is exact.
+    /// Any other is worth solving only about as well as it predicts.
     fn model_goal(&self, gap: f64, goal: f64) -> f64 {
         if self.is_quadratic {
             return tuning::EXACT_MODEL_SHARE * goal;
@@ -158,7 +164,7 @@ impl<'a> Descent<'a> {
         (tuning::INEXACT_MODEL_SHARE * goal).max(gap * gap.min(tuning::FORCING_CAP))
     }
 
-    /// The feasible point that the projected gradient leads to.
+    /// The end of Rosen's Euclidean step, or else the feasible minimiser of the second-order model.
     fn target(&mut self, multipliers: &FaceMultipliers, model_goal: f64, monitor: &Monitor<'_>) -> Vec<f64> {
         let Iterate { x, gradient, .. } = &self.iterate;
         let mut damped;
@@ -183,7 +189,8 @@ impl<'a> Descent<'a> {
         line_search::toward(target, from, &self.set, multipliers, evaluate).map(|(_, next)| next)
     }
 
-    /// Scales each tiny entry to where its slope would be level with its column's, as EM does.
+    /// Scales each tiny entry to where its slope would be level with its column's, as the
+    /// expectation–maximisation update of mixture weights does.
     ///
     /// Under a logarithm, such an entry can hold the gap open while its effect on the cost is lost in
     /// rounding, so that no line search sees it.

@@ -21,6 +21,7 @@
 //!
 //! The names on the right are the modules. Those with a star are in `mlr_core::working_set`, since
 //! the general backends use them too. Every threshold is in a module `tuning`, with its reason.
+//! The page of `working_set` also explains the words: support, slope, price, gap and pole.
 //!
 //! # How the default differs from the paper
 //!
@@ -34,7 +35,7 @@
 //!   one it uses projected conjugate gradients \[3\], with Rosen's projection as the preconditioner.
 //! - One step minimises the second-order model over many faces, and may fix or release many bounds.
 //! - A cost with no Hessian gets a self-scaling BFGS estimate of it \[4\].
-//! - A tall cross-entropy problem starts from the optimum on a part of its rows.
+//! - A cross-entropy problem with many rows starts from the *coarse* optimum, that of a part of them.
 //!
 //! Both metrics use three things that the paper does not have: the working set, a stop on the
 //! Frank–Wolfe gap, and a line search that accepts Armijo's condition or, where the cost is lost in

@@ -7,6 +7,7 @@ use mlr_core::{
     Certificate, Coefficients, Entry, Error, Loss, Monitor, Problem, Result, Settings, Solution, Status,
 };
 
+/// Runs rounds until the gap is within the tolerance, a limit is reached or the run stalls.
 pub fn solve(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> Result<Solution> {
     let mut monitor = Monitor::start(problem, &with_iteration_limit(settings, metric))?;
     let mut v = first_point(problem, settings, metric)?;
@@ -27,11 +28,13 @@ pub fn solve(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> 
 
         // 2. Price: the same gradient chooses the working set, and how well to solve it.
         let final_goal = tuning::rounds::TOLERANCE_SHARE * settings.tolerance;
-        let (entries, goal) = if is_small(problem) {
-            (problem.feasible().entries().collect(), final_goal)
+        let takes_every_entry = is_small(problem);
+        let entries = if takes_every_entry {
+            problem.feasible().entries().collect()
         } else {
-            (pricing::choose(problem.feasible(), &v, certifier.gradient()), forcing_goal(gap).max(final_goal))
+            pricing::choose(problem.feasible(), &v, certifier.gradient())
         };
+        let goal = if takes_every_entry { final_goal } else { forcing_goal(gap).max(final_goal) };
         if let Err(error) = check_memory(&entries) {
             let solution = monitor.finish(v, certificate, iterations, Status::Inexact);
             return Ok(Solution { detail: Some(error.to_string()), ..solution });
@@ -94,10 +97,11 @@ fn is_small(problem: &Problem<'_>) -> bool {
         Some(Loss::CrossEntropy) => tuning::rounds::SMALL_ENTROPY_COLUMNS,
         _ => tuning::rounds::SMALL_COLUMNS,
     };
+    // A free column has one entry for each class.
     problem.feasible().entry_count() <= columns * problem.shape().classes()
 }
 
-/// There is no use in solving a working set much better than it stands for the whole.
+/// The gap to reach on a working set, given the full gap: the forcing term of an inexact Newton method.
 fn forcing_goal(gap: f64) -> f64 {
     gap * gap.min(tuning::rounds::FORCING_CAP) * tuning::rounds::FORCING
 }

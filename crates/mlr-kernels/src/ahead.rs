@@ -8,8 +8,10 @@ use std::ops::Range;
 
 /// The bytes in a cache line.
 pub const LINE: usize = 64;
-/// The values in a quad: four from each of eight rows.
-pub const QUAD_VALUES: usize = 32;
+/// The values that a quad takes from each row.
+pub const QUAD_WIDTH: usize = 4;
+/// The values in a quad.
+pub const QUAD_VALUES: usize = QUAD_WIDTH * Lanes::COUNT;
 
 /// Rows that will be read soon. A kernel fetches them at the pace at which it reads others.
 #[derive(Clone, Copy, Default)]
@@ -33,9 +35,9 @@ impl Ahead {
         let (step, pace) = match stride * size_of::<T>() {
             // The processor follows long rows itself once it has their starts.
             bytes if stride > width && bytes > LINE => {
-                (bytes, QUAD_VALUES.div_ceil(width.next_multiple_of(4)))
+                (bytes, QUAD_VALUES.div_ceil(width.next_multiple_of(QUAD_WIDTH)))
             }
-            bytes => (LINE, (Lanes::COUNT * bytes).div_ceil(LINE * width.div_ceil(4))),
+            bytes => (LINE, (Lanes::COUNT * bytes).div_ceil(LINE * width.div_ceil(QUAD_WIDTH))),
         };
         Self { next: address(rows.start), end: address(rows.end), step, pace }
     }

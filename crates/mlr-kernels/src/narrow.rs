@@ -1,6 +1,7 @@
 //! Reads checked rows of up to [`NARROW`] values, and rescales each by a sum made on the way.
 #![allow(unsafe_code, reason = "bounds are checked once a tile, not once a row")]
 
+use super::ahead::QUAD_WIDTH;
 use super::rows::{NARROW, StridedRows, positions};
 use super::transpose::{Float, Transposer};
 use super::{Ahead, Lanes, RowGroup, dispatch};
@@ -78,7 +79,7 @@ fn load_scattered<S: Simd, T: Float, const WIDTH: usize>(
     mut columns: Columns<'_>,
     ahead: &mut Ahead,
 ) {
-    assert_eq!(WIDTH.div_ceil(4), rows.width.div_ceil(4));
+    assert_eq!(WIDTH.div_ceil(QUAD_WIDTH), rows.width.div_ceil(QUAD_WIDTH));
     let transposer = Transposer::<S>::new();
     let padded = &groups[..rows.padded_groups(groups)];
     rescale::<S, WIDTH>(
@@ -106,7 +107,7 @@ fn rescale<S: Simd, const WIDTH: usize>(
     groups: usize,
     columns: &mut Columns<'_>,
     pending: &mut Ahead,
-    read: impl Fn(usize, usize) -> [Lanes; 4],
+    read: impl Fn(usize, usize) -> [Lanes; QUAD_WIDTH],
 ) {
     /// The groups between two requests for memory.
     const BATCH: usize = 8;
@@ -116,17 +117,17 @@ fn rescale<S: Simd, const WIDTH: usize>(
     let counted: [f64; WIDTH] = std::array::from_fn(|output| f64::from(output < width));
     for first in (0..groups).step_by(BATCH) {
         let last = groups.min(first + BATCH);
-        ahead.fetch((last - first) * WIDTH.div_ceil(4));
+        ahead.fetch((last - first) * WIDTH.div_ceil(QUAD_WIDTH));
         for g in first..last {
-            let mut raw = [[Lanes::ZERO; 4]; NARROW / 4];
-            for (quad, lanes) in raw[..WIDTH.div_ceil(4)].iter_mut().enumerate() {
+            let mut raw = [[Lanes::ZERO; QUAD_WIDTH]; NARROW / QUAD_WIDTH];
+            for (quad, lanes) in raw[..WIDTH.div_ceil(QUAD_WIDTH)].iter_mut().enumerate() {
                 *lanes = read(g, quad);
             }
             let raw = raw.as_flattened();
             let mut sum = raw[0];
             for output in 1..WIDTH {
                 // Only the last three outputs of a `WIDTH` above four can be past the width.
-                let is_within_width = WIDTH <= 4 || output + 3 < WIDTH;
+                let is_within_width = WIDTH <= QUAD_WIDTH || output + 3 < WIDTH;
                 sum = if is_within_width {
                     sum.plus(simd, raw[output])
                 } else {

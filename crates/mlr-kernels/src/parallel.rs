@@ -9,7 +9,8 @@ use std::ops::Range;
 
 pub use super::pool::with_threads;
 
-/// The least work worth sharing, in values read from memory.
+/// The least work worth sharing, in values read from memory. It trades the time to wake threads
+/// against the time that they save.
 const THRESHOLD: usize = 300_000;
 
 /// The most stripes worth making: enough to keep a large machine's threads evenly busy.
@@ -46,6 +47,7 @@ pub fn enter<R: Send>(work: usize, task: impl FnOnce() -> R + Send) -> R {
 
 /// Splits `0..count` into at most `most` even ranges: one if the `work` is small, more as it grows.
 pub fn stripes(count: usize, work: usize, most: usize) -> Vec<Range<usize>> {
+    // A job at the threshold gets two stripes, the fewest that can be shared.
     let wanted = if work < THRESHOLD { 1 } else { (work.saturating_mul(2) / THRESHOLD).next_power_of_two() };
     let stripes = wanted.min(most).min(count).max(1);
     (0..stripes).map(|stripe| stripe * count / stripes..(stripe + 1) * count / stripes).collect()

@@ -1,13 +1,14 @@
 //! The caller's row-major predictions.
 #![allow(unsafe_code, reason = "bounds are checked once a tile, not once a row")]
 
-use super::ahead::QUAD_VALUES;
+use super::ahead::{QUAD_VALUES, QUAD_WIDTH};
 use super::transpose::{Float, Transposer};
 use super::{Ahead, Lanes, RowGroup};
 use pulp::Simd;
 use std::ops::Range;
 
-/// The most classes for which a row's sum is recomputed on each read instead of stored.
+/// The most classes for which a row's sum is recomputed on each read instead of stored. Recomputing
+/// saves memory, but reads the whole row even if few of its outputs are wanted.
 pub const NARROW: usize = 16;
 
 /// How far ahead of a read in order its memory is fetched.
@@ -25,7 +26,7 @@ pub struct StridedRows<'a, T> {
 }
 
 #[inline(always)]
-pub(super) fn positions(group: &RowGroup) -> [usize; 8] {
+pub(super) fn positions(group: &RowGroup) -> [usize; Lanes::COUNT] {
     std::array::from_fn(|lane| group[lane] as usize)
 }
 
@@ -33,7 +34,10 @@ impl<'a, T: Float> StridedRows<'a, T> {
     /// How many rows can be read in fours. That runs past a row's end, and so past the last few.
     #[inline(always)]
     pub(super) fn padded_rows(self) -> usize {
-        self.values.len().checked_sub(self.width.next_multiple_of(4)).map_or(0, |last| last / self.stride + 1)
+        self.values
+            .len()
+            .checked_sub(self.width.next_multiple_of(QUAD_WIDTH))
+            .map_or(0, |last| last / self.stride + 1)
     }
 
     /// How many groups from the first on hold only [`padded_rows`](Self::padded_rows).
@@ -72,7 +76,7 @@ impl<'a, T: Float> StridedRows<'a, T> {
     /// The values from a row on, if `groups` of eight rows can be read from them as packed.
     #[inline(always)]
     pub(super) fn packed(self, first: usize, groups: usize) -> Option<&'a [T]> {
-        let is_packed = self.width <= 4 && self.stride == self.width;
+        let is_packed = self.width <= QUAD_WIDTH && self.stride == self.width;
         let values = self.values.get(first * self.width..).filter(|_| is_packed)?;
         values.get(..groups.checked_sub(1)? * Lanes::COUNT * self.width + QUAD_VALUES)
     }
@@ -86,14 +90,14 @@ impl<'a, T: Float> StridedRows<'a, T> {
     pub(super) unsafe fn quad<S: Simd>(
         self,
         transposer: Transposer<S>,
-        group: [usize; 8],
+        group: [usize; Lanes::COUNT],
         quad: usize,
-    ) -> [Lanes; 4] {
-        let blank = [T::default(); 4];
-        let mut rows = [&blank; 8];
+    ) -> [Lanes; QUAD_WIDTH] {
+        let blank = [T::default(); QUAD_WIDTH];
+        let mut rows = [&blank; Lanes::COUNT];
         for (slot, row) in rows.iter_mut().zip(group) {
             // SAFETY: that is what `padded_rows` promises.
-            *slot = unsafe { &*self.values.as_ptr().add(4 * quad).add(row * self.stride).cast() };
+            *slot = unsafe { &*self.values.as_ptr().add(QUAD_WIDTH * quad).add(row * self.stride).cast() };
         }
         transposer.apply(rows)
     }
@@ -106,11 +110,11 @@ impl<'a, T: Float> StridedRows<'a, T> {
     pub(super) unsafe fn visit<S: Simd>(
         self,
         transposer: Transposer<S>,
-        group: [usize; 8],
+        group: [usize; Lanes::COUNT],
         ahead: &mut Ahead,
         mut visit: impl FnMut(usize, Lanes),
     ) {
-        let whole = self.width / 4;
+        let whole = self.width / QUAD_WIDTH;
         for first in (0..whole).step_by(Ahead::BURST) {
             let last = whole.min(first + Ahead::BURST);
             ahead.fetch(last - first);
@@ -118,20 +122,20 @@ impl<'a, T: Float> StridedRows<'a, T> {
                 // SAFETY: the caller vouches for the rows, and the quad is within the width.
                 let lanes = unsafe { self.quad(transposer, group, quad) };
                 for (at, lanes) in lanes.into_iter().enumerate() {
-                    visit(4 * quad + at, lanes);
+                    visit(QUAD_WIDTH * quad + at, lanes);
                 }
             }
         }
-        if 4 * whole < self.width {
+        if QUAD_WIDTH * whole < self.width {
             ahead.fetch(1);
             // SAFETY: as above.
             let [first, second, third, _] = unsafe { self.quad(transposer, group, whole) };
-            visit(4 * whole, first);
-            if self.width % 4 > 1 {
-                visit(4 * whole + 1, second);
+            visit(QUAD_WIDTH * whole, first);
+            if self.width % QUAD_WIDTH > 1 {
+                visit(QUAD_WIDTH * whole + 1, second);
             }
-            if self.width % 4 > 2 {
-                visit(4 * whole + 2, third);
+            if self.width % QUAD_WIDTH > 2 {
+                visit(QUAD_WIDTH * whole + 2, third);
             }
         }
     }

@@ -111,20 +111,29 @@ dispatch! {
     }
 }
 
+/// The bits of an `f64` below its exponent.
+const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
+/// What an `f64` adds to its exponent before it stores it.
+const EXPONENT_BIAS: u64 = 1023;
 /// Adding this to a small float leaves its nearest integer in the low bits.
-const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+const ROUNDER: f64 = 1.5 * (1u64 << FRACTION_BITS) as f64;
+/// A round bound within which the exponential is a normal number. That ends near ±708.
+const MAX_EXP_ARGUMENT: f64 = 700.0;
 
 /// The natural logarithm of a positive, normal number, without branches so that loops vectorise.
 #[inline(always)]
 pub fn ln(x: f64) -> f64 {
     // x = 2^exponent × m with m in [√½, √2), and ln m = 2 atanh((m − 1)/(m + 1)).
     let shifted = x.to_bits().wrapping_add(1f64.to_bits() - std::f64::consts::FRAC_1_SQRT_2.to_bits());
-    let biased = shifted >> 52;
-    let exponent = f64::from_bits(ROUNDER.to_bits() + biased) - (ROUNDER + 1023.0);
-    let m = f64::from_bits(x.to_bits().wrapping_sub(biased << 52).wrapping_add(1023 << 52));
+    let biased = shifted >> FRACTION_BITS;
+    let exponent = f64::from_bits(ROUNDER.to_bits() + biased) - (ROUNDER + EXPONENT_BIAS as f64);
+    let m = f64::from_bits(
+        x.to_bits().wrapping_sub(biased << FRACTION_BITS).wrapping_add(EXPONENT_BIAS << FRACTION_BITS),
+    );
     let s = (m - 1.0) / (m + 1.0);
     let s2 = s * s;
     let s4 = (s * s) * (s * s);
+    // The series 2 atanh s = Σ 2sⁿ/n over odd n up to 19, in two chains that overlap in the processor.
     let even = 2.0 / 3.0 + s4 * (2.0 / 7.0 + s4 * (2.0 / 11.0 + s4 * (2.0 / 15.0 + s4 * (2.0 / 19.0))));
     let odd = 2.0 / 5.0 + s4 * (2.0 / 9.0 + s4 * (2.0 / 13.0 + s4 * (2.0 / 17.0)));
     exponent * std::f64::consts::LN_2 + (2.0 * s + s * (s2 * even + s4 * odd))
@@ -136,14 +145,15 @@ pub fn exp(x: f64) -> f64 {
     // ln 2 in two parts, the first short enough that its multiples are exact.
     const LN_2_HIGH: f64 = 11_629_080.0 / 16_777_216.0;
     const LN_2_LOW: f64 = -1.904_654_299_957_768e-9;
-    let x = x.clamp(-700.0, 700.0);
+    let x = x.clamp(-MAX_EXP_ARGUMENT, MAX_EXP_ARGUMENT);
     let rounded = x * std::f64::consts::LOG2_E + ROUNDER;
     let r = (x - (rounded - ROUNDER) * LN_2_HIGH) - (rounded - ROUNDER) * LN_2_LOW;
     let r2 = r * r;
+    // x = n ln 2 + r, so exp x = 2ⁿ exp r. This is Taylor's series for exp r, up to r¹²/12!.
     let even = 1.0 / 720.0 + r2 * (1.0 / 40_320.0 + r2 * (1.0 / 3_628_800.0 + r2 * (1.0 / 479_001_600.0)));
     let odd = 1.0 / 120.0 + r2 * (1.0 / 5_040.0 + r2 * (1.0 / 362_880.0 + r2 * (1.0 / 39_916_800.0)));
     let series = 1.0 + (r + r2 * (0.5 + r2 * (1.0 / 24.0 + r2 * even) + r * (1.0 / 6.0 + r2 * odd)));
-    series * f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52)
+    series * f64::from_bits(rounded.to_bits().wrapping_add(EXPONENT_BIAS) << FRACTION_BITS)
 }
 
 #[cfg(test)]

@@ -147,7 +147,7 @@ fn view(matrix: &Compressed, nrows: usize) -> CscMatrix<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::program::Rows;
+    use crate::program::ConstraintRows;
     use crate::sparse::Triplets;
 
     #[test]
@@ -156,7 +156,7 @@ mod tests {
         let mut hessian = Triplets::default();
         hessian.add(0, 0, 1.0);
         hessian.add(1, 1, 1e-3);
-        let mut rows = Rows::default();
+        let mut rows = ConstraintRows::default();
         rows.add([(0, 1.0), (1, 1.0)], 1.0);
         rows.add([(0, -1.0)], 0.0);
         rows.add([(1, -1.0)], 0.0);

@@ -29,12 +29,12 @@ pub struct Program {
 
 /// The rows of A and b, in order.
 #[derive(Default)]
-pub struct Rows {
+pub struct ConstraintRows {
     matrix: Triplets,
     bounds: Vec<f64>,
 }
 
-impl Rows {
+impl ConstraintRows {
     /// Adds the row `bound − Σ value × x[variable]`.
     pub fn add(&mut self, terms: impl IntoIterator<Item = (usize, f64)>, bound: f64) {
         for (variable, value) in terms {
@@ -50,7 +50,7 @@ impl Rows {
 }
 
 impl Program {
-    pub fn new(hessian: Triplets, linear: Vec<f64>, rows: Rows, equalities: usize) -> Self {
+    pub fn new(hessian: Triplets, linear: Vec<f64>, rows: ConstraintRows, equalities: usize) -> Self {
         let hessian = hessian.compress(linear.len());
         let constraints = rows.matrix.compress(linear.len());
         Self { hessian, linear, constraints, bounds: rows.bounds, equalities }

@@ -54,6 +54,7 @@ impl Terms {
         // A tile holds only the working columns, here taken to be half of all.
         let height = tile_groups(data.shape().columns() / 2);
         // Narrow rows share cache lines with other classes' rows, so they are sorted only locally.
+        // A full run is `height` groups of eight, so an eighth of one is `height` samples.
         let chunk_samples = if classes <= NARROW { CHUNK_EIGHTHS * height * classes } else { samples.max(1) };
         let sort = CountingSort { data, keep, chunk_samples };
         let work = SORT_WORK * samples;
@@ -91,7 +92,7 @@ impl Terms {
     fn add_chunk(&mut self, counts: &[usize], height: usize, rows: Range<usize>) {
         let first_run = self.runs.len();
         for (class, &count) in counts.iter().enumerate() {
-            // Even runs of an odd height, so that columns do not compete for the same cache sets.
+            // The runs are about equally long. An odd height keeps columns out of each other's cache sets.
             let runs = count.div_ceil(height * Lanes::COUNT).max(1);
             let length = (count.div_ceil(runs * Lanes::COUNT) | 1) * Lanes::COUNT;
             for count in (0..count).step_by(length).map(|done| length.min(count - done)) {

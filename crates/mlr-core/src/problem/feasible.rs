@@ -3,6 +3,13 @@
 //! ```text
 //! v ≥ 0,    Σ_k v[k][l][m] = α_l for every m,    Σ_l α_l = 1.        (Ct2)
 //! ```
+//!
+//! A *column* (l, m) is the Q entries that multiply output m of classifier l. The paper equates each
+//! column's sum with that of the classifier's last column, and α_l is that sum.
+//!
+//! A *vertex* gives all the weight to one classifier, and sends each of its outputs to one class. So
+//! with G = ∇J(v), the least of ⟨G, u⟩ over the set is the least *price*, `Σ_m min_k G[k][l][m]`.
+//! Since J is convex, `J(v) − J* ≤ ⟨G, v⟩ − min_l price_l`. That bound is the Frank–Wolfe *gap*.
 
 use crate::{Coefficients, Entry, Error, Result, Shape};
 use mlr_kernels::{keep_least, parallel};

@@ -21,8 +21,8 @@ use std::sync::Arc;
 /// The paper's Problem 2 on one training set.
 ///
 /// Two kinds of column are always pinned to the identity, because the data say nothing useful about
-/// them: those of a class with no samples, and those that are zero on every training row.
-/// Clones share the cost.
+/// them: those of a class with no samples, and those that are zero on every training row. The
+/// certificate refers to the optimum with those pins. Clones share the cost.
 #[derive(Clone)]
 pub struct Problem<'a> {
     layout: Layout,
@@ -40,7 +40,8 @@ pub struct Problem<'a> {
 pub struct Certificate {
     /// J(v), with any shrinkage penalty.
     pub objective: f64,
-    /// `⟨∇J, v⟩ − min_l price_l`, which is at least `J(v) − J*`. Infinite if J is not finite.
+    /// `⟨∇J, v⟩ − min_l price_l`, the Frank–Wolfe gap, which is at least `J(v) − J*`. Infinite if J is
+    /// not finite. See [`FeasibleSet::prices`].
     pub gap: f64,
 }
 
@@ -225,9 +226,10 @@ impl<'a> Problem<'a> {
         }
         // The dense product also carries any NaN in the gradient into the gap.
         let rows = gradient.rows().zip(v.rows()).collect();
-        let level: f64 =
+        let current_price: f64 =
             parallel::map(rows, self.shape().coefficients(), |(slopes, v)| dot(slopes, v)).iter().sum();
-        let gap = level - self.feasible.prices(gradient).into_iter().fold(f64::INFINITY, f64::min);
+        let least_price = self.feasible.prices(gradient).into_iter().fold(f64::INFINITY, f64::min);
+        let gap = current_price - least_price;
         if !objective.is_finite() {
             return Ok(Certificate { objective: f64::INFINITY, gap: f64::INFINITY });
         }

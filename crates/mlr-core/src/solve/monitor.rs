@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 /// The sizes below which a backend's entries may really be zeros, coarsest first. An interior-point
-/// method leaves such traces at a size that depends on how far it got.
-const TRACE_SIZES: [f64; 5] = [1e-5, 1e-7, 1e-9, 1e-11, 1e-13];
-/// The factor by which removing traces may widen a gap that is above the tolerance anyway.
+/// method leaves such residues at a size that depends on how far it got.
+const ZERO_THRESHOLDS: [f64; 5] = [1e-5, 1e-7, 1e-9, 1e-11, 1e-13];
+/// The factor by which removing residues may widen a gap that is above the tolerance anyway.
 const GAP_GROWTH: f64 = 4.0;
 /// The share of the tolerance by which removing them may raise the objective.
 const OBJECTIVE_RISE: f64 = 0.1;
@@ -51,13 +51,13 @@ impl<'a> Monitor<'a> {
         iterate: Option<&Coefficients>,
     ) -> Option<Status> {
         self.trace.extend(gap.map(|gap| (iteration, gap)));
-        let stopped = self.settings.observer.is_some_and(|observer| {
+        let observer_stops = self.settings.observer.is_some_and(|observer| {
             observer(&Progress { iteration, elapsed: self.started.elapsed(), objective, gap, iterate })
                 .is_break()
         });
         if gap.is_some_and(|gap| gap <= self.settings.tolerance) {
             Some(Status::Optimal)
-        } else if stopped {
+        } else if observer_stops {
             Some(Status::Stopped)
         } else if self.settings.max_iterations.is_some_and(|limit| iteration >= limit) {
             Some(Status::IterationLimit)
@@ -87,7 +87,7 @@ impl<'a> Monitor<'a> {
         Solution { coefficients: v, objective, gap, status, iterations, elapsed, trace, detail: None }
     }
 
-    /// Ends the run at any values: repairs them, removes traces that should be zeros, and certifies the result.
+    /// Ends the run at any values: repairs them, zeroes the residues, and certifies the result.
     pub fn repair_and_finish(
         self,
         problem: &Problem<'_>,
@@ -104,9 +104,9 @@ impl<'a> Monitor<'a> {
         let tolerance = self.settings.tolerance;
         let allowed_gap = if repaired.gap <= tolerance { tolerance } else { GAP_GROWTH * repaired.gap };
         let allowed_objective = repaired.objective + OBJECTIVE_RISE * tolerance;
-        for size in TRACE_SIZES {
+        for threshold in ZERO_THRESHOLDS {
             let mut snapped = v.clone();
-            for value in snapped.as_mut_slice().iter_mut().filter(|value| **value < size) {
+            for value in snapped.as_mut_slice().iter_mut().filter(|value| **value < threshold) {
                 *value = 0.0;
             }
             problem.feasible().repair(&mut snapped)?;

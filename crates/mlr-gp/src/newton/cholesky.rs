@@ -12,7 +12,7 @@ use mlr_core::cost::BlockDiagonal;
 ///
 /// With the basis Z of the face's directions, that is `d = Zu` where `ZᵀHZ u = −Zᵀ gradient`.
 pub fn direction(projector: &Projector<'_>, hessian: &BlockDiagonal, gradient: &[f64]) -> Option<Vec<f64>> {
-    let basis = Basis::new(projector);
+    let basis = NullSpaceBasis::new(projector);
     let size = basis.size();
     let mut matrix = basis.reduce_matrix(hessian);
     let mut solution = vec![0.0; size];
@@ -34,14 +34,14 @@ pub fn direction(projector: &Projector<'_>, hessian: &BlockDiagonal, gradient: &
 
 /// Z: first the directions that move weight from the pivot classifier to another, by way of their
 /// pivots, and then those that move mass from a column's pivot to another of its entries.
-struct Basis<'a> {
+struct NullSpaceBasis<'a> {
     projector: &'a Projector<'a>,
     classifiers: Vec<usize>,
     /// Each entry with its pivot.
     entries: Vec<(usize, usize)>,
 }
 
-impl<'a> Basis<'a> {
+impl<'a> NullSpaceBasis<'a> {
     fn new(projector: &'a Projector<'a>) -> Self {
         let face = projector.face;
         let classifiers = (0..face.classifiers).filter(|&l| l != projector.pivot_classifier).collect();

@@ -54,6 +54,7 @@ pub fn direction(
             return Attempt { direction, is_good_enough: false };
         }
 
+        // The first iteration divides by infinity, and so follows the projected gradient alone.
         axpy(&mut descent, squared_residual / last_squared_residual, &search);
         search = descent;
         product.fill(0.0);

@@ -64,6 +64,7 @@ impl DirectionFinder {
 fn iterations_per_factorisation(face: &Face, hessian: &BlockDiagonal) -> usize {
     let dimension = face.dimension();
     let factoring = dimension.pow(3) / tuning::CUBE_PER_CYCLE;
+    // Forming ZᵀHZ: its columns for the entries, and those for the classifiers' weights.
     let entry_columns = tuning::CYCLES_PER_REDUCED_VALUE * dimension.pow(2);
     let classifier_columns = face.classifiers * hessian.stored() / face.classes;
     let iteration = hessian.stored() / tuning::PRODUCT_VALUES_PER_CYCLE

@@ -77,10 +77,12 @@ impl Sweep {
             self.point.x = self.projected(direction, 1.0);
             return None;
         }
-        if longest == 0.0 && projection == Projection::Backtracking {
+        let is_blocked = longest == 0.0;
+        if is_blocked && projection == Projection::Backtracking {
             return Some(entries.filter(|&j| can_move(self.point.x[j], direction[j])).collect());
         }
 
+        // At the Newton direction d, the model's change is ½⟨gradient, d⟩.
         let change_without_bounds = self.point.change + 0.5 * dot(&self.point.gradient, direction);
         self.point = self.projected_search(direction, longest, projection);
         let bounds_cost_little = change_without_bounds < 0.0
@@ -117,6 +119,7 @@ impl Sweep {
     }
 }
 
+/// Runs the sweeps, and remembers which way to a Newton direction has worked.
 pub struct ModelSolver {
     /// Whether the model is the cost itself, and so is worth minimising fully.
     is_exact: bool,
@@ -163,6 +166,7 @@ impl ModelSolver {
             };
             point = lower;
             total_change += point.change;
+            // Both changes are negative.
             let gained_little = point.change > tuning::LEAST_SWEEP_GAIN * total_change;
             if gained_little && !self.is_exact {
                 break;
@@ -182,8 +186,8 @@ impl ModelSolver {
         // The first face sets the accuracy for all, since the later ones only correct its step.
         let mut residual_goal = None;
         while sweep.has_directions() && monitor.interruption().is_none() {
-            // That fails if a bound stopped the first step at once. Its residual may have been huge, and
-            // would pass every later face as solved.
+            // If a bound stopped the first step at once, its residual may have been huge, and would pass
+            // every later face as solved. So a goal above the model's fall so far is set afresh.
             if projection == Projection::Backtracking {
                 residual_goal.take_if(|goal| -sweep.point.change < *goal);
             }
@@ -193,7 +197,7 @@ impl ModelSolver {
                 _ => break,
             }
         }
-        // A feasible point sums to Q. An overflow in the direction leaves no mass, or NaN.
+        // A feasible point sums to Q ≥ 2. An overflow in the direction leaves no mass, or NaN.
         let has_mass = sweep.point.x.iter().sum::<f64>() > 1.0;
         has_mass.then(|| scatter(&sweep.point.x, &sweep.free, size))
     }

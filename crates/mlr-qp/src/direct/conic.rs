@@ -2,7 +2,7 @@
 //!
 //! After the [`Variables`] of all allowed entries comes one more for each logarithm, which bounds it.
 
-use crate::program::{Program, Rows};
+use crate::program::{ConstraintRows, Program};
 use crate::sparse::Triplets;
 use crate::variables::Variables;
 use mlr_core::cost::{CrossEntropy, Form, Quadratic};
@@ -25,7 +25,7 @@ impl ConicForm {
         let variables = Variables::new(&Face::new(&entries, problem.shape().classes()));
         let mut form = Self { entries, variables, offset: 0.0 };
 
-        let mut rows = Rows::default();
+        let mut rows = ConstraintRows::default();
         for (terms, sum) in form.variables.ct2() {
             rows.add(terms, sum);
         }
@@ -69,7 +69,12 @@ impl ConicForm {
 
     /// Each distinct term gets a variable t and the cone `exp(t) ≤ output`, since hard votes repeat a
     /// lot. Returns the offset.
-    fn add_logarithms(&self, cost: &CrossEntropy<'_>, rows: &mut Rows, linear: &mut Vec<f64>) -> f64 {
+    fn add_logarithms(
+        &self,
+        cost: &CrossEntropy<'_>,
+        rows: &mut ConstraintRows,
+        linear: &mut Vec<f64>,
+    ) -> f64 {
         let shape = cost.predictions().shape();
         let mut by_class = vec![Vec::new(); shape.classes()];
         for (entry, &variable) in self.entries.iter().zip(&self.variables.of_entry) {

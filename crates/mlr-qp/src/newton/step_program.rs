@@ -9,7 +9,7 @@
 use super::coordinates::coordinates;
 use super::scales::Scales;
 use super::{Answer, StepModel, ordering};
-use crate::program::{Program, Rows};
+use crate::program::{ConstraintRows, Program};
 use crate::sparse::Triplets;
 use crate::variables::Variables;
 
@@ -44,7 +44,7 @@ impl StepProgram {
             hessian.add(row, column, curvature * moves[row] * (moves[column] / fall));
         });
 
-        let mut rows = Rows::default();
+        let mut rows = ConstraintRows::default();
         for (terms, _) in variables.ct2() {
             let largest = terms.iter().map(|&(variable, _)| moves[variable]).fold(0.0, f64::max);
             rows.add(terms.iter().map(|&(variable, sign)| (variable, sign * moves[variable] / largest)), 0.0);

@@ -21,7 +21,7 @@ pub struct Answer<'a> {
     pub multipliers: &'a [f64],
 }
 
-struct Candidate {
+struct RepairedAnswer {
     x: Vec<f64>,
     /// The most that the model falls on the way there.
     fall: f64,
@@ -33,7 +33,7 @@ pub struct TargetChooser<'a> {
     model: StepModel<'a>,
     step: &'a StepProgram,
     goal: f64,
-    best: Option<Candidate>,
+    best: Option<RepairedAnswer>,
 }
 
 impl<'a> TargetChooser<'a> {
@@ -61,7 +61,7 @@ impl<'a> TargetChooser<'a> {
         self.best.map(|best| best.x)
     }
 
-    fn repair(&self, answer: Answer<'_>, rounding: Rounding) -> Option<Candidate> {
+    fn repair(&self, answer: Answer<'_>, rounding: Rounding) -> Option<RepairedAnswer> {
         let StepModel { set, x: from, gradient, hessian } = self.model;
         let mut x = self.step.entries_after(answer, rounding);
         set.clip(&mut x);
@@ -78,6 +78,6 @@ impl<'a> TargetChooser<'a> {
 
         mlr_kernels::add(&mut change, gradient);
         let gap = FaceMultipliers::at(set, &x, &change).gap();
-        (has_mass && slope < 0.0).then_some(Candidate { x, fall, gap })
+        (has_mass && slope < 0.0).then_some(RepairedAnswer { x, fall, gap })
     }
 }

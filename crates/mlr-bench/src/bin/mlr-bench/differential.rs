@@ -3,7 +3,7 @@
 use crate::timing::backends;
 use crate::{digits, head, row};
 use anyhow::{Result, ensure};
-use mlr_bench::Tally;
+use mlr_bench::SolverTally;
 use mlr_core::{DEFAULT_BACKEND, Solver};
 
 /// The share of its problems on which a backend other than gp may end short.
@@ -12,7 +12,7 @@ const ALLOWED_SHORTFALL: f64 = 1e-3;
 const LISTED_SEEDS: usize = 20;
 
 #[derive(clap::Args)]
-pub struct Differential {
+pub struct DifferentialTest {
     /// How many problems to run
     #[arg(long, default_value_t = 500)]
     problems: u64,
@@ -30,7 +30,7 @@ pub struct Differential {
     json: bool,
 }
 
-impl Differential {
+impl DifferentialTest {
     pub fn run(self) -> Result<()> {
         let mut backends = backends();
         backends.retain(|solver| self.direct || solver.name() != "clarabel-direct");
@@ -64,7 +64,7 @@ fn print_table(report: &mlr_bench::Differential) {
     println!("\n{} disagreements in {} problems.", report.disagreements.len(), report.problems);
 }
 
-fn check_convergence(Tally { solver, solved, uncertified, .. }: &Tally) -> Result<()> {
+fn check_convergence(SolverTally { solver, solved, uncertified, .. }: &SolverTally) -> Result<()> {
     let share = if solver == DEFAULT_BACKEND { 0.0 } else { ALLOWED_SHORTFALL };
     let seeds = &uncertified[..uncertified.len().min(LISTED_SEEDS)];
     ensure!(

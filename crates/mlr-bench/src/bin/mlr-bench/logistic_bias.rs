@@ -10,7 +10,10 @@ use rand::{Rng, SeedableRng};
 use std::path::PathBuf;
 
 const THETAS: [f64; 7] = [0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99];
+/// The nodes of the quadrature along each of t and u.
 const NODES: usize = 120;
+/// The steps that refine each node. Each about doubles the correct digits of a close first guess.
+const NEWTON_STEPS: usize = 8;
 
 #[derive(clap::Args)]
 pub struct LogisticBias {
@@ -28,7 +31,7 @@ pub struct LogisticBias {
 }
 
 #[derive(serde::Serialize)]
-struct Outcome {
+struct BiasEstimate {
     theta: f64,
     /// Equation 5's parameters at the minimum of equation 4, by quadrature.
     theta_hat: f64,
@@ -77,8 +80,9 @@ impl LogisticBias {
         Ok(())
     }
 
-    fn measure(&self, theta: f64) -> Result<Outcome> {
-        let (rule, truth) = (gauss_legendre(NODES), |(t, u): (f64, f64)| theta * t + (1.0 - theta) * u);
+    fn measure(&self, theta: f64) -> Result<BiasEstimate> {
+        let rule = gauss_legendre(NODES);
+        let truth = |(t, u): (f64, f64)| theta * t + (1.0 - theta) * u;
         // Equation 4 is the cross-entropy of a data set with one weighted, soft-labelled row a node.
         let (nodes, weights): (Vec<_>, Vec<_>) =
             rule.iter().flat_map(|&(t, a)| rule.iter().map(move |&(u, b)| ((t, u), a * b))).unzip();
@@ -98,7 +102,7 @@ impl LogisticBias {
         let excess = |k, z| h(theta, k, z) - h(1.0 - theta, k, z);
         let mut grid =
             (1..=100).flat_map(|k| (51..100).map(move |z| (f64::from(k) / 2.0, f64::from(z) / 100.0)));
-        Ok(Outcome {
+        Ok(BiasEstimate {
             theta,
             theta_hat,
             k,
@@ -127,7 +131,8 @@ fn fit(method: Method, data: &Dataset<'_>) -> Result<Model> {
 fn equation_5(model: &Model) -> Result<(f64, f64)> {
     let outputs = model.predict(&classifiers(&[(0.0, 0.0), (1.0, 0.0), (0.0, 1.0)])?)?;
     let logit = |row: usize| (outputs[2 * row] / outputs[2 * row + 1]).ln();
-    let (along_t, along_u) = (logit(1) - logit(0), logit(2) - logit(0));
+    let along_t = logit(1) - logit(0);
+    let along_u = logit(2) - logit(0);
     Ok((along_t / (along_t + along_u), along_t + along_u))
 }
 
@@ -135,8 +140,9 @@ fn equation_5(model: &Model) -> Result<(f64, f64)> {
 fn gauss_legendre(count: usize) -> Vec<(f64, f64)> {
     let n = count as f64;
     let node = |index: usize| {
-        let (mut x, mut slope) = ((std::f64::consts::PI * (index as f64 + 0.75) / (n + 0.5)).cos(), 1.0);
-        for _ in 0..8 {
+        let mut x = (std::f64::consts::PI * (index as f64 + 0.75) / (n + 0.5)).cos();
+        let mut slope = 1.0;
+        for _ in 0..NEWTON_STEPS {
             let recur = |(before, value): (f64, f64), j: f64| {
                 (value, ((2.0 * j + 1.0) * x * value - j * before) / (j + 1.0))
             };

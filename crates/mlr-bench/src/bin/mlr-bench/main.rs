@@ -12,12 +12,12 @@ mod sweep;
 mod timing;
 
 use clap::Parser;
-use mlr_core::kernels::instructions;
+use mlr_kernels::instructions;
 
 /// Benchmarks, differential tests and the paper's experiments.
 #[derive(Parser)]
 #[command(name = "mlr-bench", version)]
-enum Command {
+enum BenchCommand {
     /// Time the backends side by side, on data folders or on generated problems
     Speed(speed::Speed),
     /// Time gp on very large shapes, against the cost of reading the data
@@ -25,7 +25,7 @@ enum Command {
     /// Score the automatic blend against other blenders
     Blend(blend::Blend),
     /// Cross-check the backends on many generated problems
-    Differential(differential::Differential),
+    Differential(differential::DifferentialTest),
     /// Write a generated problem as a data folder
     Generate(folder::Generate),
     /// The paper's Table 1: combiners of protein structure predictors
@@ -43,18 +43,18 @@ fn main() -> anyhow::Result<()> {
         instructions::VARIABLE,
         instructions::names().join(", ")
     );
-    match Command::parse() {
-        Command::Instructions => {
+    match BenchCommand::parse() {
+        BenchCommand::Instructions => {
             println!("{}", instructions::names().join("\n"));
             Ok(())
         }
-        Command::Speed(command) => command.run(),
-        Command::Scale(command) => command.run(),
-        Command::Blend(command) => command.run(),
-        Command::Differential(command) => command.run(),
-        Command::Generate(command) => command.run(),
-        Command::Protein(command) => command.run(),
-        Command::LogisticBias(command) => command.run(),
+        BenchCommand::Speed(command) => command.run(),
+        BenchCommand::Scale(command) => command.run(),
+        BenchCommand::Blend(command) => command.run(),
+        BenchCommand::Differential(command) => command.run(),
+        BenchCommand::Generate(command) => command.run(),
+        BenchCommand::Protein(command) => command.run(),
+        BenchCommand::LogisticBias(command) => command.run(),
     }
 }
 

@@ -74,7 +74,8 @@ pub fn logarithmic(path: &Path, panels: &[Panel], columns: usize) -> Result<()> 
     let page = SVGBackend::new(path, (360 * columns as u32, 320 * rows as u32)).into_drawing_area();
     page.fill(&WHITE)?;
     for (panel, area) in panels.iter().zip(page.split_evenly((rows, columns))) {
-        let (across, up) = (panel.span(|point| point.0), panel.span(|point| point.1));
+        let across = panel.span(|point| point.0);
+        let up = panel.span(|point| point.1);
         // A short axis would have a single power of ten as its only tick.
         let steps: &[f64] = if across.end < 100.0 * across.start { &[1.0, 2.0, 5.0] } else { &[1.0] };
         let ticks = (-9..9).flat_map(|power| steps.iter().map(move |step| step * 10f64.powi(power)));

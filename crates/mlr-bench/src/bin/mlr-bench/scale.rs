@@ -6,8 +6,8 @@ use crate::{digits, head, row};
 use anyhow::{Result, ensure};
 use faer::{Mat, MatMut};
 use mlr_bench::{Family, Generated};
-use mlr_core::kernels::{Lanes, as_matrix, flat_mut, vectorised};
 use mlr_core::{Loss, Predictions, Settings, Status};
+use mlr_kernels::{Lanes, as_matrix, flat_mut, vectorised};
 use rayon::prelude::*;
 use std::hint::black_box;
 
@@ -41,8 +41,8 @@ impl Scale {
             "prediction, in passes",
         ];
         head(&[&columns[..], if self.threads { &["gain from threads"] } else { &[] }].concat());
-        let (solver, one_thread) =
-            (mlr_gp::GradientProjection::default(), rayon::ThreadPoolBuilder::new().num_threads(1).build()?);
+        let solver = mlr_gp::GradientProjection::default();
+        let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
         for &size in &self.sizes {
             let gram = time_gram(size)?;
             for &family in &self.families {
@@ -57,7 +57,8 @@ impl Scale {
                     );
                     Ok((model, seconds))
                 };
-                let ((_, quadratic), (model, entropy)) = (time(Loss::Quadratic)?, time(Loss::CrossEntropy)?);
+                let (_, quadratic) = time(Loss::Quadratic)?;
+                let (model, entropy) = time(Loss::CrossEntropy)?;
                 let mut cells = vec![
                     1e3 * pass,
                     1e3 * gram,
@@ -91,7 +92,8 @@ fn pass(values: &[f32]) -> f32 {
             || {
                 // Reads that straddle cache lines would make the yardstick a third slower.
                 let (head, body) = chunk.split_at(chunk.as_ptr().align_offset(64).min(chunk.len()));
-                let (mut sums, (blocks, rest)) = ([0.0; 64], body.as_chunks::<64>());
+                let mut sums = [0.0; 64];
+                let (blocks, rest) = body.as_chunks::<64>();
                 for block in blocks {
                     sums.iter_mut().zip(block).for_each(|(sum, value)| *sum += value);
                 }
@@ -105,12 +107,14 @@ fn pass(values: &[f32]) -> f32 {
 /// One symmetric product of an N×PQ `f64` matrix in faer, with the rows shared among the threads.
 fn time_gram(Size(samples, classifiers, classes): Size) -> Result<f64> {
     use faer::linalg::matmul::triangular::{BlockStructure, matmul};
-    let (columns, threads) = (classifiers * classes, rayon::current_num_threads());
+    let columns = classifiers * classes;
+    let threads = rayon::current_num_threads();
     let mut matrix = vec![Lanes::ZERO; samples.div_ceil(threads * Lanes::COUNT) * columns * threads];
     flat_mut(&mut matrix).par_iter_mut().enumerate().for_each(|(at, value)| *value = (at % 97) as f64);
     let mut products = vec![Mat::<f64>::zeros(columns, columns); threads];
     let multiply = |(part, product): (&[Lanes], MatMut<'_, f64>)| {
-        let (part, whole) = (as_matrix(part, columns), BlockStructure::Rectangular);
+        let part = as_matrix(part, columns);
+        let whole = BlockStructure::Rectangular;
         matmul(
             product,
             BlockStructure::TriangularLower,

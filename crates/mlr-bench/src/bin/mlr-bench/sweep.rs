@@ -14,10 +14,10 @@ use std::time::Duration;
 const BASE: Size = Size(2_000, 5, 5);
 
 /// A name, the values to try, and the size at each.
-type Axis = (&'static str, &'static [usize], fn(usize) -> Size);
+type SweepAxis = (&'static str, &'static [usize], fn(usize) -> Size);
 
 pub fn run(limit: Duration, plots: Option<&Path>) -> Result<()> {
-    let axes: [Axis; 3] = [
+    let axes: [SweepAxis; 3] = [
         ("samples N", &[200, 2_000, 20_000, 200_000], |samples| Size(samples, BASE.1, BASE.2)),
         ("classifiers P", &[2, 5, 20, 50], |classifiers| Size(BASE.0, classifiers, BASE.2)),
         ("classes Q", &[2, 5, 10, 20], |classes| Size(BASE.0, BASE.1, classes)),

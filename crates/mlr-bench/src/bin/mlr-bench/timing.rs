@@ -8,19 +8,22 @@ use std::time::{Duration, Instant};
 
 /// A backend is not tried if it should take this many times its limit.
 const HOPELESS: u32 = 4;
+/// The most runs of which the best is taken.
+const MAX_RUNS: usize = 7;
 
-/// The last result and the best time in seconds, of up to seven runs within about a second.
+/// The last result and the best time in seconds, of up to [`MAX_RUNS`] runs within about a second.
 pub fn fastest<T>(mut work: impl FnMut() -> Result<T>) -> Result<(T, f64)> {
-    let (mut best, first) = (f64::INFINITY, Instant::now());
+    let mut best = f64::INFINITY;
+    let first = Instant::now();
     for run in 1.. {
         let started = Instant::now();
         let result = work()?;
         best = best.min(started.elapsed().as_secs_f64());
-        if run == 7 || first.elapsed() > Duration::from_secs(1) {
+        if run == MAX_RUNS || first.elapsed() > Duration::from_secs(1) {
             return Ok((result, best));
         }
     }
-    unreachable!("the seventh run returns")
+    unreachable!("the last run returns")
 }
 
 /// A whole fit from raw arrays, validation included.

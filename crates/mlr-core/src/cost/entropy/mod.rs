@@ -1,4 +1,7 @@
 //! The cross-entropy cost, `J(v) = −Σ_i w_i Σ_k y_ik ln g_k(x_i) / Σ_i w_i`.
+//!
+//! A *term* is one logarithm of that sum, and its *output* is `g_k(x_i)`. An *input* is one value of
+//! F(x). Tiles, runs, chunks and stripes are explained in [`mlr_kernels`].
 
 mod restriction;
 mod start;
@@ -58,24 +61,26 @@ impl<'a> CrossEntropy<'a> {
             .collect();
         let has_equal_terms = data.labels().is_some() && data.weights().is_none();
         let least_weight = LEAST_SHARE * data.totals().sum;
-        let counts = |sample: usize, class: usize| {
+        let has_weight = |sample: usize, class: usize| {
             has_equal_terms || data.weight(sample) * data.target(sample).of(class) >= least_weight
         };
         let blocks = predictions.blocks();
-        let reachable = |sample: usize, class: usize| {
+        // A diagonal entry is always allowed, and a free column can feed any class.
+        let is_reachable = |sample: usize, class: usize| {
             blocks.iter().any(|block| block.raw(sample, class) >= LEAST_INPUT)
                 || free_columns.iter().any(|&(l, m)| blocks[l].raw(sample, m) >= LEAST_INPUT)
         };
         let (terms, omitted) = if feasible.has_pins() {
             let is_omitted = |&sample: &usize| {
                 let mut omitted = false;
-                data.target(sample).for_each(|class, _| omitted |= !reachable(sample, class));
+                data.target(sample).for_each(|class, _| omitted |= !is_reachable(sample, class));
                 omitted && data.weight(sample) > 0.0
             };
-            let terms = Terms::new(data, |sample, class| counts(sample, class) && reachable(sample, class));
+            let terms =
+                Terms::new(data, |sample, class| has_weight(sample, class) && is_reachable(sample, class));
             (terms, (0..data.samples()).filter(is_omitted).count())
         } else {
-            (Terms::new(data, counts), 0)
+            (Terms::new(data, has_weight), 0)
         };
         let scale = terms.total_weight().recip();
         if !scale.is_finite() {
@@ -113,7 +118,8 @@ impl<'a> CrossEntropy<'a> {
         }
     }
 
-    /// Calls `visit(run, outputs)` with g(x) at the class of each run of a chunk.
+    /// Calls `visit(run, outputs)` with g(x) at the class of each run of a chunk. `then` is the memory
+    /// that the caller will read next.
     fn for_each_run(
         &self,
         v: &SparsePoint,

@@ -26,7 +26,7 @@ const LEAST_STRIPE_LIMIT: usize = 4;
 /// An output that grew by a greater ratio is taken to have grown by this, since the curvature's
 /// factor ρ(2 − ρ) would soon be zero.
 const MAX_GROWTH: f64 = 1.7;
-/// The factor at that ratio.
+/// The factor at that ratio: 1.7 × (2 − 1.7).
 const LEAST_CURVATURE_FACTOR: f64 = 0.51;
 
 pub struct EntropyRestriction<'a> {
@@ -123,18 +123,21 @@ impl Restriction for EntropyRestriction<'_> {
             columns * run.groups.len() * (2 * Lanes::COUNT + columns / 2)
         };
         self.work = terms.runs.iter().map(work).sum();
-        let hessian: usize = spans.iter().map(|span| span.len().pow(2)).sum();
-        let most = (STRIPE_HESSIAN_VALUES / hessian.max(1)).clamp(LEAST_STRIPE_LIMIT, MAX_STRIPES);
-        // A byte for each input value is a quarter of single-precision input.
-        let wanted = if self.cost.predictions.shape().columns() > SHORT_ROW { self.cost.work() } else { 0 };
-        let mut room = wanted.clamp(LEAST_CACHE_BYTES, MOST_CACHE_BYTES) / size_of::<Lanes>();
+        let hessian_values: usize = spans.iter().map(|span| span.len().pow(2)).sum();
+        let most_stripes =
+            (STRIPE_HESSIAN_VALUES / hessian_values.max(1)).clamp(LEAST_STRIPE_LIMIT, MAX_STRIPES);
+        // The copy may take a byte for each input value, which is a quarter of the size of `f32` input.
+        let wanted_bytes =
+            if self.cost.predictions.shape().columns() > SHORT_ROW { self.cost.work() } else { 0 };
+        let mut room = wanted_bytes.clamp(LEAST_CACHE_BYTES, MOST_CACHE_BYTES) / size_of::<Lanes>();
         let plan = |stripe: Range<usize>| {
             let size = Terms::tile_size(&self.selection, terms.runs_of(stripe.clone()));
             let fits = size <= room;
             room -= if fits { size } else { 0 };
             (stripe, fits.then_some(size))
         };
-        self.stripes = parallel::stripes(terms.chunks.len(), self.work, most).into_iter().map(plan).collect();
+        self.stripes =
+            parallel::stripes(terms.chunks.len(), self.work, most_stripes).into_iter().map(plan).collect();
         grown(&mut self.cache, self.stripes.iter().filter_map(|(_, size)| *size).sum());
         self.cache_is_filled = false;
     }

@@ -1,7 +1,8 @@
 //! Moves a starting point away from the poles of the logarithms.
 //!
-//! At the optimum, a term's output is at least its weight times any input that could feed it. Each
-//! term that is far below that gets a little mass on one entry, so the point stays sparse.
+//! At the optimum the gap is zero, so `Σ_i w_i g_i(u) / g_i(v) ≤ 1` for every vertex u, where the
+//! terms' shares w sum to one. Hence a term's output is at least its share times any input that could
+//! feed it. Each term that is far below that gets a little mass on one entry, so the point stays sparse.
 
 use super::{CrossEntropy, MAX_STRIPES, TileBuffers};
 use crate::cost::selection::{SCATTERED_READ, SparsePoint};
@@ -47,7 +48,7 @@ struct StartingPoint<'a> {
 }
 
 impl StartingPoint<'_> {
-    /// For each term of these chunks whose output is low, the entry to raise and the term's weight.
+    /// For each term of these chunks whose output is low, the entry to raise and the term's share.
     fn raises(&self, chunks: Range<usize>) -> Vec<(Entry, f64)> {
         let CrossEntropy { terms, predictions, scale, .. } = self.cost;
         let mut buffers = TileBuffers::default();

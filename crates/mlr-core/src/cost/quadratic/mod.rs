@@ -1,4 +1,8 @@
 //! The quadratic cost, `J(v) = ½ vᵀAv − bᵀv + ½` (equation 6).
+//!
+//! Its gradient is `Av − b`. A has Q equal blocks, each the Gram matrix `F(X)ᵀF(X) / N`. That matrix
+//! is either summed in one pass (`statistics`, `sums`, `pass`) and kept (`gram`), or never formed
+//! (`row_products`). [`Quadratic::prefers_rows`] chooses.
 
 mod gram;
 mod pass;
@@ -121,9 +125,10 @@ impl<'a> Quadratic<'a> {
         self.constant
     }
 
-    /// J from ⟨∇J, v⟩ and ⟨b, v⟩. Rounding could take a perfect fit below zero.
-    fn value(&self, slope: f64, linear: f64) -> f64 {
-        (0.5 * (slope - linear) + self.constant).max(0.0)
+    /// J with no second product, since `vᵀAv = ⟨∇J, v⟩ + ⟨b, v⟩`. Rounding could take a perfect fit
+    /// below zero.
+    fn value(&self, gradient_dot_v: f64, b_dot_v: f64) -> f64 {
+        (0.5 * (gradient_dot_v - b_dot_v) + self.constant).max(0.0)
     }
 }
 

@@ -16,6 +16,8 @@ const PRIVATE_VALUES: usize = 1 << 20;
 const LEAST_STRIPE_LIMIT: usize = 4;
 /// The rows that a stripe should have. Mapping its matrix takes as long as some hundreds.
 const STRIPE_ROWS: usize = 4_096;
+/// Few rows still allow this many stripes, the fewest that can be shared among threads.
+const STRIPES_FOR_FEW_ROWS: usize = 2;
 /// About how many of a tile's squared columns are multiplied in the time that one value is read.
 const PRODUCTS_PER_WORK: usize = 32;
 
@@ -69,7 +71,7 @@ impl<'a> GramPass<'a> {
         let samples = self.data.samples();
         let work = samples * (self.data.shape().columns() + width * width / PRODUCTS_PER_WORK);
         let by_memory = (PRIVATE_VALUES / width.pow(2)).clamp(LEAST_STRIPE_LIMIT, parallel::MAX_STRIPES);
-        let by_rows = (samples / STRIPE_ROWS).next_power_of_two().max(2);
+        let by_rows = (samples / STRIPE_ROWS).next_power_of_two().max(STRIPES_FOR_FEW_ROWS);
         let stripes = parallel::stripes(samples, work, by_memory.min(by_rows));
         let parts = parallel::map(stripes, work, |rows| {
             let mut sums = vec![0.0; width * width];

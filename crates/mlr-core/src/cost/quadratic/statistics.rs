@@ -26,7 +26,7 @@ pub(super) struct StatisticsHeader {
     pub target_squares: f64,
 }
 
-/// A bound on the rows in a tile of the pass.
+/// A bound on the rows in a tile of the pass, whose highest tile has 127 groups of eight.
 const TILE_ROWS: u64 = 1_024;
 const SIGNATURE: &[u8] = b"mlr-statistics 1\n";
 

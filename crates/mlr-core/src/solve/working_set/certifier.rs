@@ -19,11 +19,14 @@ impl<'a> Certifier<'a> {
         Self { problem, gradient, stall: StallDetector::default(), has_stalled: false }
     }
 
-    /// The certificate of `v`. If poles alone hold the gap open, `v` is first moved off them.
+    /// The certificate of `v`. If poles alone hold the gap open, `v` is first moved off them by small
+    /// Frank–Wolfe steps.
     pub fn certify(&mut self, v: &mut Coefficients, monitor: &Monitor<'_>) -> Result<Certificate> {
         let mut now = self.problem.evaluate(v, &mut self.gradient)?;
         let is_stagnant = self.stall.best.is_some_and(|best| {
-            now.gap > tuning::STAGNANT_RATE * best.gap && best.objective - now.objective < monitor.tolerance()
+            let gap_fell_little = now.gap > tuning::STAGNANT_RATE * best.gap;
+            let objective_fell_little = best.objective - now.objective < monitor.tolerance();
+            gap_fell_little && objective_fell_little
         });
         if is_stagnant
             && now.gap > monitor.tolerance()

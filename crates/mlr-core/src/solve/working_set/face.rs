@@ -5,6 +5,8 @@ use crate::Entry;
 use mlr_kernels::sum;
 
 /// Entries grouped into columns, and columns into classifiers, all numbered locally.
+///
+/// It describes a whole working set, or the part of one that is not held at zero.
 #[derive(Clone, Debug)]
 pub struct Face {
     /// Q.
@@ -36,7 +38,8 @@ impl Face {
         self.classifiers * self.classes
     }
 
-    /// The number of directions that keep Ct2.
+    /// The number of directions that keep Ct2. Each column takes one, each classifier's weight gives
+    /// one back, and the weights' sum takes one.
     pub fn dimension(&self) -> usize {
         self.size() - self.columns() + self.classifiers - 1
     }

@@ -35,13 +35,14 @@ pub fn lift(
         for &entry in &vertex {
             v[entry] += length;
         }
+        // The gap is the rate at which the cost falls toward the best vertex.
         let slope_before = gap;
         gap = problem.evaluate(&v, &mut gradient)?.gap;
         if gap <= monitor.tolerance() {
             return Ok(Some(v));
         }
-        let level = mlr_kernels::dot(gradient.as_slice(), v.as_slice());
-        let slope_after = level - vertex.iter().map(|&entry| gradient[entry]).sum::<f64>();
+        let current_price = mlr_kernels::dot(gradient.as_slice(), v.as_slice());
+        let slope_after = current_price - vertex.iter().map(|&entry| gradient[entry]).sum::<f64>();
         let met_pole = slope_after < tuning::SLOPE_LEFT * slope_before;
         if !met_pole || monitor.interruption().is_some() {
             break;

@@ -15,8 +15,8 @@ pub struct Iterate {
     pub gradient: Vec<f64>,
 }
 
-/// Searches the segment to a feasible `target` for a lower point, and returns it after the share of
-/// the segment that leads there. The multipliers are those at `from`.
+/// Searches the segment to a feasible `target` for a lower point, and returns the step's length, from
+/// 0 to 1, with that point. The multipliers are those at `from`.
 pub fn toward(
     target: &[f64],
     from: &Iterate,
@@ -77,6 +77,7 @@ fn search<T>(start: Probe, rounding: f64, mut probe: impl FnMut(f64) -> (Probe, 
 
         // The secant through the two slopes estimates where the minimum is.
         let secant = start.slope / (start.slope - slope);
+        // A step that lowered the cost went only a little too far, so it gets the mild cut.
         let harshest = if fall > 0.0 { tuning::MILD_CUT } else { tuning::HARSH_CUT };
         length *= secant.clamp(harshest, tuning::MILD_CUT);
     }

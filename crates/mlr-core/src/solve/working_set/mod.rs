@@ -12,6 +12,16 @@
 //! | [`damp`] | makes the model's Hessian definite |
 //! | [`line_search`] | finds a lower point on the way to the model's minimiser |
 //!
+//! | word | meaning |
+//! | --- | --- |
+//! | entry | One coefficient `v[k][l][m]`. A *column* is the Q entries of one (l, m). |
+//! | support | The entries above zero. They, and their classifiers, are *in use*. |
+//! | slope | A derivative of the cost: with respect to an entry, unless a direction is named. |
+//! | price | `⟨∇J, u⟩` at a classifier's best vertex u. The *current price* is `⟨∇J, v⟩`. |
+//! | gap | The current price less the least price. It bounds the distance from the optimal cost. |
+//! | pole | Where an output under a logarithm is zero, so that the cost is infinite. |
+//! | round | One full gradient, and the steps on the working set that it chooses. |
+//!
 //! This module serves the workspace's own backends, and is not a stable interface.
 
 mod certifier;

@@ -20,8 +20,8 @@ pub fn choose(feasible: &FeasibleSet, v: &Coefficients, gradient: &Coefficients)
     let is_used = |classifier| columns[shape.column(classifier, 0)].mass > 0.0;
     let classifiers = choose_classifiers(&prices, current_price, is_used);
 
-    // Slopes will still move by about the root of the gap. Entries that are that close to paying
-    // come in now, which spares a round later.
+    // Slopes will still move by about the root of the gap. Entries that are that close to lowering the
+    // cost come in now, which spares a round later.
     let gap = prices.iter().map(|price| current_price - price).fold(0.0, f64::max);
     let margin = gap.sqrt().min(tuning::MAX_MARGIN) / shape.classes() as f64;
     let pricer = Pricer { feasible, v, gradient, columns: &columns, margin };

@@ -16,6 +16,7 @@ pub fn from_pool(problem: &Problem<'_>) -> Result<Coefficients> {
 pub fn from_guess(problem: &Problem<'_>, guess: &Coefficients) -> Result<Coefficients> {
     let shape = guess.shape();
     let block_values = HESSIAN_VALUES.max(shape.coefficients()) / shape.classes();
+    // A class with n entries has a block of n² values in the Hessian.
     prepared(problem, thinned(guess, block_values.isqrt()))
 }
 

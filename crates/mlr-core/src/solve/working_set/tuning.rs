@@ -47,8 +47,8 @@ pub mod pricing {
     pub const NEW_ENTRIES: usize = 3;
     /// Or this many for each that is in use, again to grow by a factor.
     pub const NEW_PER_USED_ENTRY: usize = 2;
-    /// The most by which a classifier's entries together may fall short of paying, and still come
-    /// in. Without a cap, a large gap would let every entry in.
+    /// The most by which a classifier's entries together may fall short of lowering the cost, and
+    /// still come in. Without a cap, a large gap would let every entry in.
     pub const MAX_MARGIN: f64 = 0.01;
     /// The slopes that one branch-free test passes over: two of the widest vectors.
     pub const SCAN_WIDTH: usize = 16;

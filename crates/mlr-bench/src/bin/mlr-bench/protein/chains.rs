@@ -9,6 +9,8 @@ pub const STATES: [char; 3] = ['H', 'E', 'C'];
 const ACIDS: &str = "ARNDCQEGHILKMFPSTWYV";
 /// The twenty amino acids, an unknown one, and a place beyond the chain's end.
 pub const SYMBOLS: usize = 22;
+const UNKNOWN_ACID: usize = SYMBOLS - 2;
+const BEYOND_END: usize = SYMBOLS - 1;
 
 pub struct Chain {
     pub fold: u32,
@@ -23,7 +25,7 @@ pub struct Residue<'a> {
 }
 
 #[derive(serde::Deserialize)]
-struct Record {
+struct ChainRecord {
     id: String,
     fold: u32,
     sequence: String,
@@ -31,8 +33,8 @@ struct Record {
 }
 
 pub fn read(path: &Path) -> Result<Vec<Chain>> {
-    let chain = |record: csv::Result<Record>| {
-        let Record { id, fold, sequence, ss3 } = record?;
+    let chain = |record: csv::Result<ChainRecord>| {
+        let ChainRecord { id, fold, sequence, ss3 } = record?;
         let state = |letter| STATES.iter().position(|&state| state == letter).map(|state| state as u32);
         let states: Vec<u32> = ss3
             .chars()
@@ -41,7 +43,7 @@ pub fn read(path: &Path) -> Result<Vec<Chain>> {
             .with_context(|| format!("chain {id:?} has a state that is not H, E or C"))?;
         let sequence: Vec<u8> = sequence
             .chars()
-            .map(|acid| ACIDS.find(acid.to_ascii_uppercase()).unwrap_or(SYMBOLS - 2) as u8)
+            .map(|acid| ACIDS.find(acid.to_ascii_uppercase()).unwrap_or(UNKNOWN_ACID) as u8)
             .collect();
         ensure!(
             sequence.len() == states.len(),
@@ -57,7 +59,7 @@ pub fn read(path: &Path) -> Result<Vec<Chain>> {
 /// The symbols within `reach` of a position.
 pub fn window(sequence: &[u8], position: usize, reach: usize) -> impl Iterator<Item = usize> + '_ {
     (position..=position + 2 * reach)
-        .map(move |at| sequence.get(at.wrapping_sub(reach)).map_or(SYMBOLS - 1, |&symbol| symbol.into()))
+        .map(move |at| sequence.get(at.wrapping_sub(reach)).map_or(BEYOND_END, |&symbol| symbol.into()))
 }
 
 /// The training chains. Splits keep chains whole and in order.

@@ -36,8 +36,10 @@ impl Protein {
     pub fn run(self) -> Result<()> {
         let chains =
             chains::read(&self.chains).with_context(|| format!("cannot read {}", self.chains.display()))?;
-        let (mut residues, mut labels, mut folds, mut groups) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut residues = Vec::new();
+        let mut labels = Vec::new();
+        let mut folds = Vec::new();
+        let mut groups = Vec::new();
         for (group, chain) in (0..).zip(&chains) {
             residues.extend(
                 (0..chain.states.len()).map(|position| Residue { sequence: &chain.sequence, position }),
@@ -93,8 +95,8 @@ impl Protein {
             "log-loss",
         ]);
         for (entrant, paper) in rows {
-            let ([mean, low, high], [gain, least, most]) =
-                (percent(entrant.intervals.accuracy), percent(entrant.vs_best_classifier.accuracy));
+            let [mean, low, high] = percent(entrant.intervals.accuracy);
+            let [gain, least, most] = percent(entrant.vs_best_classifier.accuracy);
             let cells = format!(
                 "{mean:.2} | {low:.1} to {high:.1} | {gain:+.2} ({least:+.2} to {most:+.2}) | {:.4}",
                 entrant.scores.log_loss

@@ -47,8 +47,8 @@ impl<'r> Learner<Residue<'r>> for Neighbours {
             .flat_map(|(_, states)| (0..states.len()).map(|position| around(states, position)))
             .collect();
         Ok(by_chain(move |sequence| {
-            let (products, mut votes) =
-                (known.transpose() * embed(&propensities, &[sequence]), vec![[1.0; 3]; sequence.len()]);
+            let products = known.transpose() * embed(&propensities, &[sequence]);
+            let mut votes = vec![[1.0; 3]; sequence.len()];
             for position in 0..sequence.len() {
                 let distances = norms
                     .iter()
@@ -58,8 +58,9 @@ impl<'r> Learner<Residue<'r>> for Neighbours {
                 let count = NEIGHBOURS.min(ranked.len() - 1);
                 for (_, neighbour) in ranked.select_nth_unstable_by(count, |a, b| a.0.total_cmp(&b.0)).0 {
                     for (offset, (state, weight)) in ballots[*neighbour].iter().zip(VOTES).enumerate() {
-                        if let (Some(state), Some(votes)) =
-                            (state, votes.get_mut((position + offset).wrapping_sub(VOTES.len() / 2)))
+                        if let Some(state) = state
+                            && let Some(votes) =
+                                votes.get_mut((position + offset).wrapping_sub(VOTES.len() / 2))
                         {
                             votes[*state as usize] += weight;
                         }

@@ -20,15 +20,15 @@ const HYDROPATHY: [f32; SYMBOLS] = [
 ];
 
 /// The inputs that are not zero, by position.
-type Inputs = Vec<(usize, f32)>;
+type SparseInputs = Vec<(usize, f32)>;
 
 /// One hidden layer of rectified units, trained by stochastic gradient descent with dropout.
-struct Network {
+struct Perceptron {
     first: Vec<[f32; HIDDEN]>,
     second: [[f32; HIDDEN]; 3],
 }
 
-impl Network {
+impl Perceptron {
     fn forward(&self, inputs: &[(usize, f32)], mask: &[f32; HIDDEN]) -> ([f32; HIDDEN], [f32; 3]) {
         let mut hidden = [0.0; HIDDEN];
         for &(input, value) in inputs {
@@ -48,11 +48,16 @@ impl Network {
         )
     }
 
-    fn predict(&self, inputs: &Inputs) -> [f32; 3] {
+    fn predict(&self, inputs: &SparseInputs) -> [f32; 3] {
         self.forward(inputs, &[1.0; HIDDEN]).1
     }
 
-    fn train(mut examples: Vec<(&Inputs, u32)>, epochs: usize, decay: f32, random: &mut Pcg64Mcg) -> Self {
+    fn train(
+        mut examples: Vec<(&SparseInputs, u32)>,
+        epochs: usize,
+        decay: f32,
+        random: &mut Pcg64Mcg,
+    ) -> Self {
         let size = examples
             .iter()
             .flat_map(|(inputs, _)| inputs.iter())
@@ -87,7 +92,7 @@ impl Network {
         network
     }
 
-    fn step(&mut self, inputs: &Inputs, state: u32, mask: &[f32; HIDDEN], rate: f32) {
+    fn step(&mut self, inputs: &SparseInputs, state: u32, mask: &[f32; HIDDEN], rate: f32) {
         let (hidden, mut errors) = self.forward(inputs, mask);
         errors[state as usize] -= 1.0;
         let slopes: [f32; HIDDEN] = std::array::from_fn(|unit| {
@@ -106,7 +111,7 @@ impl Network {
 
 /// For each residue: the window's symbols and hydropathies, how strongly hydropathy repeats at the
 /// periods of a helix and of a strand, the window's composition, and the chain's length.
-fn sequence_inputs(sequence: &[u8]) -> Vec<Inputs> {
+fn sequence_inputs(sequence: &[u8]) -> Vec<SparseInputs> {
     let inputs = |position| {
         let symbols: Vec<usize> = window(sequence, position, REACH).collect();
         let hydropathy: Vec<f32> = symbols.iter().map(|&symbol| HYDROPATHY[symbol] / 5.0).collect();
@@ -138,7 +143,7 @@ fn sequence_inputs(sequence: &[u8]) -> Vec<Inputs> {
 }
 
 /// For each residue: the first stage's outputs in a window, and their means nearby and over the chain.
-fn structure_inputs(outputs: &[[f32; 3]]) -> Vec<Inputs> {
+fn structure_inputs(outputs: &[[f32; 3]]) -> Vec<SparseInputs> {
     let mean = |range: &[[f32; 3]]| -> [f32; 3] {
         std::array::from_fn(|state| {
             3.0 * (range.iter().map(|p| p[state]).sum::<f32>() / range.len() as f32 - 0.33)
@@ -165,10 +170,11 @@ impl<'r> Learner<Residue<'r>> for Cascade {
         residues: &[&Residue<'r>],
         labels: &[u32],
     ) -> Result<Predictor<'_, Residue<'r>>, LearnerError> {
-        let (chains, mut random) = (labelled(residues, labels), Pcg64Mcg::seed_from_u64(0));
-        let mut train = |inputs: &[Vec<Inputs>], left_out: Option<usize>, epochs, decay| {
+        let chains = labelled(residues, labels);
+        let mut random = Pcg64Mcg::seed_from_u64(0);
+        let mut train = |inputs: &[Vec<SparseInputs>], left_out: Option<usize>, epochs, decay| {
             let kept = inputs.iter().zip(&chains).enumerate().filter(|(at, _)| Some(at % PARTS) != left_out);
-            Network::train(
+            Perceptron::train(
                 kept.flat_map(|(_, (inputs, (_, states)))| inputs.iter().zip(states.iter().copied()))
                     .collect(),
                 epochs,
@@ -177,15 +183,15 @@ impl<'r> Learner<Residue<'r>> for Cascade {
             )
         };
         let inputs: Vec<_> = chains.iter().map(|(sequence, _)| sequence_inputs(sequence)).collect();
-        let firsts: Vec<Network> = (0..PARTS).map(|part| train(&inputs, Some(part), 12, 3e-3)).collect();
-        let held_out = |(at, inputs): (usize, &Vec<Inputs>)| {
+        let firsts: Vec<Perceptron> = (0..PARTS).map(|part| train(&inputs, Some(part), 12, 3e-3)).collect();
+        let held_out = |(at, inputs): (usize, &Vec<SparseInputs>)| {
             structure_inputs(
                 &inputs.iter().map(|inputs| firsts[at % PARTS].predict(inputs)).collect::<Vec<_>>(),
             )
         };
         let second = train(&inputs.iter().enumerate().map(held_out).collect::<Vec<_>>(), None, 8, 1e-3);
         Ok(by_chain(move |sequence| {
-            let average = |inputs: &Inputs| {
+            let average = |inputs: &SparseInputs| {
                 let outputs = firsts.iter().map(|network| network.predict(inputs));
                 outputs.fold([0.0; 3], |sum, output| {
                     std::array::from_fn(|state| sum[state] + output[state] / PARTS as f32)

@@ -18,7 +18,8 @@ pub struct Propensities {
 
 impl Propensities {
     pub fn count(chains: &[(&[u8], &[u32])]) -> Self {
-        let (mut counts, mut totals) = (vec![[[0.0; 3]; SYMBOLS]; 2 * REACH + 1], [1.0f32; 3]);
+        let mut counts = vec![[[0.0; 3]; SYMBOLS]; 2 * REACH + 1];
+        let mut totals = [1.0f32; 3];
         for (sequence, states) in chains {
             for (position, &state) in states.iter().enumerate() {
                 totals[state as usize] += 1.0;
@@ -57,7 +58,8 @@ impl<'r> Learner<Residue<'r>> for Statistical {
         labels: &[u32],
     ) -> Result<Predictor<'_, Residue<'r>>, LearnerError> {
         let chains = labelled(residues, labels);
-        let (propensities, mut moves) = (Propensities::count(&chains), [[1.0f32; 3]; 3]);
+        let propensities = Propensities::count(&chains);
+        let mut moves = [[1.0f32; 3]; 3];
         chains
             .iter()
             .flat_map(|(_, states)| states.windows(2))
@@ -82,7 +84,8 @@ fn forward_backward(evidence: &[[f32; 3]], moves: &[[f32; 3]; 3]) -> Vec<[f32; 3
     let likelihoods: Vec<[f32; 3]> =
         evidence.iter().map(|scores| softmax(scores.map(|score| DISCOUNT * score))).collect();
     let sweep = |order: &mut dyn Iterator<Item = usize>, chance: &dyn Fn(usize, usize) -> f32| {
-        let (mut messages, mut message) = (vec![[0.0; 3]; evidence.len()], [0.01, 0.01, 1.0]);
+        let mut messages = vec![[0.0; 3]; evidence.len()];
+        let mut message = [0.01, 0.01, 1.0];
         for at in order {
             messages[at] = message;
             let next: [f32; 3] = std::array::from_fn(|to| {
