@@ -65,20 +65,31 @@ fn every_metric_matches_scikit_learn() {
     }
 }
 
-/// A model's score on new rows, and that of its likeliest class.
-fn scores(model: &Model, aim: &Aim, test: &Dataset<'_>) -> [f64; 2] {
-    let classes = test.shape().classes();
+fn score_calls(probabilities: &[f64], calls: &[usize], aim: &Aim, test: &Dataset<'_>) -> f64 {
+    let outputs = Outputs { rows: (0..test.samples()).collect(), probabilities: probabilities.to_vec() };
+    Goal::new(aim.clone(), test.shape().classes(), None).unwrap().score(&outputs, calls, test).unwrap()
+}
+
+fn score(model: &Model, aim: &Aim, test: &Dataset<'_>) -> f64 {
     let mut probabilities = model.predict(test.predictions()).unwrap();
-    let calls = [
-        model.decide(&mut probabilities, None).unwrap(),
-        probabilities.chunks(classes).map(likeliest).collect(),
-    ];
-    let outputs = Outputs { rows: (0..test.samples()).collect(), probabilities };
-    calls.map(|calls| Goal::new(aim.clone(), classes, None).unwrap().score(&outputs, &calls, test).unwrap())
+    let calls = model.decide(&mut probabilities, None).unwrap();
+    score_calls(&probabilities, &calls, aim, test)
+}
+
+/// The best score of the likeliest class, once the rarer classes are favoured or not by any factor.
+fn best_in_hindsight(probabilities: &[f64], aim: &Aim, test: &Dataset<'_>) -> f64 {
+    let score = |step: i32| {
+        let tilted =
+            |row: &[f64]| (0..).zip(row).map(|(class, p)| p * 1.6f64.powi(step * class)).collect::<Vec<_>>();
+        let calls: Vec<usize> =
+            probabilities.chunks(test.shape().classes()).map(|row| likeliest(&tilted(row))).collect();
+        score_calls(probabilities, &calls, aim, test)
+    };
+    (-10..=10).map(score).fold(0.0, f64::max)
 }
 
 #[test]
-fn a_rule_beats_the_likeliest_class_and_leaves_the_probabilities_alone() {
+fn a_rule_is_about_as_good_as_the_best_bias_in_hindsight_and_leaves_the_probabilities_alone() {
     for (classes, method) in [(2, Method::Auto), (2, Method::Mean), (4, Method::Auto), (4, Method::Mean)] {
         let arrays = Family::Imbalanced.generate(120_000, 2, classes, 0).unwrap();
         let data = arrays.dataset().unwrap();
@@ -91,11 +102,12 @@ fn a_rule_beats_the_likeliest_class_and_leaves_the_probabilities_alone() {
             let model = fit(Recipe { aim: &aim, ..recipe(method) }, &train).model;
             let model = Model::from_json(model.to_json().unwrap()).unwrap();
             assert_eq!(model.predict(test.predictions()).unwrap(), plain);
-            let [ours, likeliest] = scores(&model, &aim, &test);
+            let ours = score(&model, &aim, &test);
+            let best = best_in_hindsight(&plain, &aim, &test);
             let claimed = model.decision().unwrap().held_out.unwrap();
             assert!(
-                ours > likeliest && (ours - claimed).abs() < 0.06,
-                "{method} {aim:?}: {ours} {likeliest} {claimed}"
+                ours > best - 0.015 && (ours - claimed).abs() < 0.06,
+                "{method} {aim:?}: {ours} {best} {claimed}"
             );
         }
     }
@@ -114,7 +126,7 @@ fn costs_give_the_textbook_threshold_and_operating_points_hold() {
     for (aim, constraint) in
         [(Aim::MinPrecision(0.8), Aim::MinRecall(1.0)), (Aim::MinRecall(0.8), Aim::MinPrecision(1.0))]
     {
-        let [reached, _] = scores(&fitted(&aim).model, &constraint, &test);
+        let reached = score(&fitted(&aim).model, &constraint, &test);
         assert!((reached - 0.8).abs() < 0.02, "{aim:?}: {reached}");
     }
 }

@@ -43,5 +43,5 @@ pub use memory::{Floats, Frame, FrameColumn, FrameContents, SideData};
 pub use mlr_core::write_atomically;
 pub use model::{ModelNeeds, NewInput};
 pub use options::{Custom, Missing, ReadOptions, split_list};
-pub use output::{OutputFormat, OutputTable, Predict, Wants, check_output};
+pub use output::{OutputFormat, OutputTable, RowPredictor, Wants, check_output};
 pub use training::{Training, TrainingData, TrainingFiles};

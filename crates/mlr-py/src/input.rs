@@ -1,6 +1,6 @@
 //! Python's arrays and columns, borrowed for `mlr-io` to read.
 
-use crate::Outcome;
+use crate::Fallible;
 use crate::options::Options;
 use mlr::stack::workflow::Job;
 use mlr::stack::{Model, Recipe, Structure};
@@ -18,7 +18,7 @@ enum PyFloats<'py> {
 }
 
 impl PyFloats<'_> {
-    fn view(&self) -> Outcome<(&[usize], Floats<'_>)> {
+    fn view(&self) -> Fallible<(&[usize], Floats<'_>)> {
         Ok(match self {
             Self::F32(array) => (array.shape(), Floats::F32(array.as_slice()?)),
             Self::F64(array) => (array.shape(), Floats::F64(array.as_slice()?)),
@@ -43,7 +43,7 @@ pub struct PyFrame<'py> {
 }
 
 impl PyFrame<'_> {
-    fn view(&self) -> Outcome<Frame<'_>> {
+    fn view(&self) -> Fallible<Frame<'_>> {
         let mut columns = Vec::new();
         for (name, column) in &self.columns {
             let cells = match column {
@@ -60,7 +60,7 @@ impl PyFrame<'_> {
     }
 }
 
-pub fn view_frames<'a>(frames: &'a [PyFrame<'_>]) -> Outcome<Vec<Frame<'a>>> {
+pub fn view_frames<'a>(frames: &'a [PyFrame<'_>]) -> Fallible<Vec<Frame<'a>>> {
     frames.iter().map(PyFrame::view).collect()
 }
 
@@ -80,7 +80,7 @@ enum PySide<'py> {
 }
 
 impl PySide<'_> {
-    fn view(&self) -> Outcome<SideData<'_>> {
+    fn view(&self) -> Fallible<SideData<'_>> {
         Ok(match self {
             Self::Column(name) => SideData::Named(name),
             Self::Frame(frame) => SideData::Frame(frame.view()?),
@@ -103,24 +103,24 @@ pub struct PyRows<'py> {
 }
 
 impl PyRows<'_> {
-    pub fn view(&self) -> Outcome<Rows<'_>> {
+    pub fn view(&self) -> Fallible<BorrowedRows<'_>> {
         let data = TrainingData {
             labels: self.labels.view()?,
             weights: self.weights.as_ref().map(PySide::view).transpose()?,
             groups: self.groups.as_ref().map(PySide::view).transpose()?,
             folds: self.folds.as_ref().map(PySide::view).transpose()?,
         };
-        Ok(Rows { frames: view_frames(&self.frames)?, data })
+        Ok(BorrowedRows { frames: view_frames(&self.frames)?, data })
     }
 }
 
 /// What of [`PyRows`] can be used without the GIL.
-pub struct Rows<'a> {
+pub struct BorrowedRows<'a> {
     frames: Vec<Frame<'a>>,
     data: TrainingData<'a>,
 }
 
-impl Rows<'_> {
+impl BorrowedRows<'_> {
     /// The number of values, and of columns, of the predictions.
     pub fn size(&self) -> (usize, usize) {
         let mut values = 0;
@@ -146,8 +146,8 @@ impl Rows<'_> {
         self,
         options: &Options,
         recipe: &Recipe<'_>,
-        work: impl FnOnce(&Recipe<'_>, Job<'_>, &Training<'_>) -> Outcome<T>,
-    ) -> Outcome<T> {
+        work: impl FnOnce(&Recipe<'_>, Job<'_>, &Training<'_>) -> Fallible<T>,
+    ) -> Fallible<T> {
         let mut training = Training::from_memory(&self.frames, self.data, &options.reading.parse()?)?;
         let structure = Structure { groups: training.groups.take(), ordered: options.time_order };
         let data = training.dataset()?;
@@ -161,8 +161,8 @@ pub fn with_new_input<T>(
     frames: &[Frame<'_>],
     model: &Model,
     options: &ReadOptions,
-    work: impl FnOnce(&NewInput<'_>) -> Outcome<T>,
-) -> Outcome<T> {
+    work: impl FnOnce(&NewInput<'_>) -> Fallible<T>,
+) -> Fallible<T> {
     let needs =
         ModelNeeds { layout: model.layout(), needed: &model.needed(), conventions: model.conventions() };
     work(&NewInput::from_memory(frames, needs, options)?)

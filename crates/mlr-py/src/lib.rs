@@ -20,7 +20,7 @@ use pyo3::prelude::*;
 use running::{Controls, briefly, interruptibly};
 use serde_json::json;
 
-type Outcome<T> = Result<T, failure::Failure>;
+type Fallible<T> = Result<T, failure::Failure>;
 
 /// One solve by `gp` on up to this many values and columns is over before Ctrl-C could matter,
 /// and starting a thread to watch for it would show in its time.
@@ -55,7 +55,7 @@ impl FitResult {
 }
 
 #[pyfunction]
-fn fit(py: Python<'_>, rows: PyRows<'_>, options: Options) -> Outcome<FitResult> {
+fn fit(py: Python<'_>, rows: PyRows<'_>, options: Options) -> Fallible<FitResult> {
     let rows = rows.view()?;
     let solver = options.solver()?;
     let recipe = options.recipe(&*solver, Controls::default())?;
@@ -86,7 +86,7 @@ fn compare<'py>(
     options: Options,
     methods: Option<Vec<String>>,
     folds: FoldChoice,
-) -> Outcome<(String, String, Bound<'py, PyArray2<f64>>)> {
+) -> Fallible<(String, String, Bound<'py, PyArray2<f64>>)> {
     let rows = rows.view()?;
     let parse =
         |names: Vec<String>| names.iter().map(|name| name.parse()).collect::<Result<Vec<Method>, _>>();
@@ -123,7 +123,7 @@ fn compare<'py>(
 
 /// The cross-check as JSON.
 #[pyfunction]
-fn crosscheck(py: Python<'_>, rows: PyRows<'_>, options: Options, all_backends: bool) -> Outcome<String> {
+fn crosscheck(py: Python<'_>, rows: PyRows<'_>, options: Options, all_backends: bool) -> Fallible<String> {
     let lineup = if all_backends { workflow::Lineup::All } else { workflow::Lineup::WithoutSlow };
     let rows = rows.view()?;
     interruptibly(py, &options, |recipe| {

@@ -1,6 +1,6 @@
 //! A fitted model.
 
-use crate::Outcome;
+use crate::Fallible;
 use crate::input::{PyFrame, view_frames, with_new_input};
 use crate::options::ReadParameters;
 use crate::running::briefly;
@@ -14,12 +14,12 @@ use std::path::PathBuf;
 pub struct PyModel(pub Model);
 
 #[pyfunction]
-pub fn load(path: PathBuf) -> Outcome<PyModel> {
+pub fn load(path: PathBuf) -> Fallible<PyModel> {
     Ok(PyModel(Model::load(path)?))
 }
 
 #[pyfunction]
-pub fn model_from_json(text: &str) -> Outcome<PyModel> {
+pub fn model_from_json(text: &str) -> Fallible<PyModel> {
     Ok(PyModel(Model::from_json(text)?))
 }
 
@@ -33,7 +33,7 @@ struct PredictionRequest<'py> {
     prior: Option<Vec<(String, f64)>>,
 }
 
-pub fn as_matrix(py: Python<'_>, values: Vec<f64>, columns: usize) -> Outcome<Bound<'_, PyArray2<f64>>> {
+pub fn as_matrix(py: Python<'_>, values: Vec<f64>, columns: usize) -> Fallible<Bound<'_, PyArray2<f64>>> {
     let rows = values.len() / columns;
     Ok(values.into_pyarray(py).reshape([rows, columns])?)
 }
@@ -43,8 +43,8 @@ impl PyModel {
         &self,
         py: Python<'_>,
         request: &PredictionRequest<'_>,
-        work: impl FnOnce(&NewInput<'_>, Option<&Shift>) -> Outcome<T> + Send,
-    ) -> Outcome<T> {
+        work: impl FnOnce(&NewInput<'_>, Option<&Shift>) -> Fallible<T> + Send,
+    ) -> Fallible<T> {
         let model = &self.0;
         let frames = view_frames(&request.frames)?;
         let reading = request.reading.parse()?;
@@ -64,7 +64,7 @@ impl PyModel {
         &self,
         py: Python<'py>,
         request: PredictionRequest<'_>,
-    ) -> Outcome<Bound<'py, PyArray2<f64>>> {
+    ) -> Fallible<Bound<'py, PyArray2<f64>>> {
         let outputs = self.serve(py, &request, |input, shift| {
             let mut outputs = self.0.predict(&input.predictions()?)?;
             shift.iter().for_each(|shift| shift.apply(&mut outputs));
@@ -78,7 +78,7 @@ impl PyModel {
         &self,
         py: Python<'py>,
         request: PredictionRequest<'_>,
-    ) -> Outcome<Bound<'py, PyArray1<usize>>> {
+    ) -> Fallible<Bound<'py, PyArray1<usize>>> {
         let calls = self.serve(py, &request, |input, shift| {
             Ok(self.0.decide(&mut self.0.predict(&input.predictions()?)?, shift)?)
         })?;
@@ -93,15 +93,15 @@ impl PyModel {
         sample: PathBuf,
         path: PathBuf,
         wants: Option<&str>,
-    ) -> Outcome<Option<String>> {
+    ) -> Fallible<Option<String>> {
         mlr_io::check_output(&path, [sample.as_path()])?;
         let wants = wants.map(str::parse).transpose()?;
         self.serve(py, &request, |input, shift| {
             let predictions = input.predictions()?;
             let table = OutputTable::like(&sample, input, wants, self.0.serves_calls())?;
             let mut warning = None;
-            mlr_io::write_atomically(&path, |file| -> Outcome<()> {
-                warning = table.write(file, &mut |rows, probabilities| -> Outcome<_> {
+            mlr_io::write_atomically(&path, |file| -> Fallible<()> {
+                warning = table.write(file, &mut |rows, probabilities| -> Fallible<_> {
                     self.0.predict_into(&table.take(&predictions, rows)?, probabilities)?;
                     Ok(self.0.decide(probabilities, shift)?)
                 })?;
@@ -111,20 +111,20 @@ impl PyModel {
         })
     }
 
-    fn save(&self, path: PathBuf) -> Outcome<()> {
+    fn save(&self, path: PathBuf) -> Fallible<()> {
         Ok(self.0.save(path)?)
     }
 
-    fn report(&self) -> Outcome<String> {
+    fn report(&self) -> Fallible<String> {
         Ok(mlr_report::Report::of_model(&self.0).to_html()?)
     }
 
     /// What the command's `inspect --json` prints.
-    fn overview(&self) -> Outcome<String> {
+    fn overview(&self) -> Fallible<String> {
         Ok(serde_json::to_string(&self.0.overview())?)
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> Outcome<(Bound<'py, PyAny>, (String,))> {
+    fn __reduce__<'py>(&self, py: Python<'py>) -> Fallible<(Bound<'py, PyAny>, (String,))> {
         Ok((py.import("mlr_combine._core")?.getattr("model_from_json")?, (self.0.to_json()?,)))
     }
 

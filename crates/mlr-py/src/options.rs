@@ -1,6 +1,6 @@
 //! An estimator's parameters, in Rust's own types.
 
-use crate::Outcome;
+use crate::Fallible;
 use crate::running::Controls;
 use mlr::stack::workflow::Job;
 use mlr::stack::{Aim, Measure, Recipe, Shrinkage};
@@ -29,7 +29,7 @@ pub struct ReadParameters {
 }
 
 impl ReadParameters {
-    pub fn parse(&self) -> Outcome<ReadOptions> {
+    pub fn parse(&self) -> Fallible<ReadOptions> {
         Ok(ReadOptions {
             values: self.values.as_deref().map(str::parse).transpose()?,
             positive: self.positive.clone(),
@@ -71,13 +71,13 @@ pub struct Options {
     min_recall: Option<f64>,
 }
 
-fn count(name: &'static str, value: Option<i64>) -> Outcome<Option<usize>> {
+fn count(name: &'static str, value: Option<i64>) -> Fallible<Option<usize>> {
     mlr::Error::check_non_negative(name, value.unwrap_or(0) as f64)?;
     Ok(value.map(|value| value as usize))
 }
 
 impl Options {
-    pub fn solver(&self) -> Outcome<Box<dyn Solver>> {
+    pub fn solver(&self) -> Fallible<Box<dyn Solver>> {
         Ok(mlr::backend(&self.solver)?)
     }
 
@@ -87,7 +87,7 @@ impl Options {
         self.metric == Measure::default().name() && !has_more
     }
 
-    pub fn aim(&self, job: Job<'_>) -> Outcome<Aim> {
+    pub fn aim(&self, job: Job<'_>) -> Fallible<Aim> {
         let costs = self.costs.clone().map(|(truths, calls, costs)| {
             let classes = ModelClasses::new(job.data.predictions().layout(), job.conventions);
             let [truths, calls] =
@@ -97,7 +97,7 @@ impl Options {
         Ok(Aim::from_settings(self.metric.parse()?, costs.transpose()?, self.min_precision, self.min_recall)?)
     }
 
-    fn shrinkage(&self) -> Outcome<Shrinkage> {
+    fn shrinkage(&self) -> Fallible<Shrinkage> {
         match &self.shrinkage {
             None => Ok(Shrinkage::None),
             Some(Strength::Fixed(strength)) => Ok(Shrinkage::Fixed(*strength)),
@@ -109,7 +109,7 @@ impl Options {
         }
     }
 
-    pub fn recipe<'a>(&self, solver: &'a dyn Solver, controls: Controls<'a>) -> Outcome<Recipe<'a>> {
+    pub fn recipe<'a>(&self, solver: &'a dyn Solver, controls: Controls<'a>) -> Fallible<Recipe<'a>> {
         let settings = Settings {
             tolerance: self.tol,
             max_iterations: count("max_iter", self.max_iter)?,

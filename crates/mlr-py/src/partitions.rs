@@ -7,7 +7,7 @@ use crate::input::{PyFrame, PyRows, view_frames, with_new_input};
 use crate::model::PyModel;
 use crate::options::Options;
 use crate::running::{Controls, briefly, interruptibly};
-use crate::{FitResult, Outcome};
+use crate::{Fallible, FitResult};
 use mlr::stack::{Method, Recipe, workflow};
 use mlr::{Dataset, Statistics};
 use mlr_io::ReadOptions;
@@ -15,13 +15,13 @@ use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 #[pyfunction]
-pub fn fits_from_statistics(options: Options) -> Outcome<bool> {
+pub fn fits_from_statistics(options: Options) -> Fallible<bool> {
     Ok(options.is_aimless()
         && options.recipe(&*options.solver()?, Controls::default())?.fits_from_statistics())
 }
 
 #[pyfunction]
-pub fn template(py: Python<'_>, sample: PyRows<'_>, options: Options) -> Outcome<PyModel> {
+pub fn template(py: Python<'_>, sample: PyRows<'_>, options: Options) -> Fallible<PyModel> {
     let sample = sample.view()?;
     briefly(py, options.n_jobs, || {
         let solver = mlr::backend(mlr::DEFAULT_BACKEND)?;
@@ -45,7 +45,7 @@ pub fn statistics(
     truth: Truth<'_>,
     weights: Option<PyReadonlyArray1<'_, f64>>,
     options: Options,
-) -> Outcome<Vec<u8>> {
+) -> Fallible<Vec<u8>> {
     let model = &template.0;
     let frames = view_frames(&frames)?;
     let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
@@ -72,7 +72,7 @@ pub fn statistics(
 }
 
 #[pyfunction]
-pub fn merge_statistics(py: Python<'_>, first: &[u8], second: &[u8]) -> Outcome<Vec<u8>> {
+pub fn merge_statistics(py: Python<'_>, first: &[u8], second: &[u8]) -> Fallible<Vec<u8>> {
     briefly(py, Some(1), || {
         let mut total = Statistics::from_bytes(first)?;
         total.merge(&Statistics::from_bytes(second)?)?;
@@ -86,7 +86,7 @@ pub fn fit_statistics(
     statistics: &[u8],
     sample: PyRows<'_>,
     options: Options,
-) -> Outcome<FitResult> {
+) -> Fallible<FitResult> {
     let sample = sample.view()?;
     interruptibly(py, &options, |recipe| {
         sample.with_job(&options, recipe, |recipe, job, training| {

@@ -1,6 +1,6 @@
 //! Threads, the GIL, Ctrl-C and progress.
 
-use crate::Outcome;
+use crate::Fallible;
 use crate::options::Options;
 use mlr::stack::{Recipe, Stage};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
@@ -20,7 +20,7 @@ static CORES: LazyLock<i64> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, |cores| cores.get() as i64));
 
 /// scikit-learn's `n_jobs`. By default it is what the environment allows, as for NumPy's own threads.
-fn threads(n_jobs: Option<i64>) -> Outcome<NonZeroUsize> {
+fn threads(n_jobs: Option<i64>) -> Fallible<NonZeroUsize> {
     let from = |variable| std::env::var(variable).ok()?.parse::<i64>().ok().filter(|&count| count > 0);
     let count = match n_jobs.or_else(|| from("RAYON_NUM_THREADS")).or_else(|| from("OMP_NUM_THREADS")) {
         None => *CORES,
@@ -34,8 +34,8 @@ fn threads(n_jobs: Option<i64>) -> Outcome<NonZeroUsize> {
 pub fn briefly<T: Send>(
     py: Python<'_>,
     n_jobs: Option<i64>,
-    work: impl FnOnce() -> Outcome<T> + Send,
-) -> Outcome<T> {
+    work: impl FnOnce() -> Fallible<T> + Send,
+) -> Fallible<T> {
     let threads = threads(n_jobs)?;
     py.detach(|| mlr::with_threads(threads, work))
 }
@@ -53,8 +53,8 @@ pub struct Controls<'a> {
 pub fn interruptibly<T: Send>(
     py: Python<'_>,
     options: &Options,
-    work: impl FnOnce(&Recipe<'_>) -> Outcome<T> + Send,
-) -> Outcome<T> {
+    work: impl FnOnce(&Recipe<'_>) -> Fallible<T> + Send,
+) -> Fallible<T> {
     let threads = threads(options.n_jobs)?;
     let solver = options.solver()?;
     let interrupt = AtomicBool::new(false);

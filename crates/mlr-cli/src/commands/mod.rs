@@ -7,14 +7,14 @@ pub mod inspect;
 pub mod predict;
 
 use anyhow::{Context, Result};
-use mlr_io::{OutputTable, Predict};
+use mlr_io::{OutputTable, RowPredictor};
 use std::io::Write;
 use std::path::Path;
 
 fn write_table(
     table: &OutputTable<'_>,
     sink: &mut dyn Write,
-    predict: &mut Predict<'_, anyhow::Error>,
+    predict: &mut RowPredictor<'_, anyhow::Error>,
 ) -> Result<()> {
     if let Some(warning) = table.write(sink, predict)? {
         crate::terminal::complain("warning", warning);

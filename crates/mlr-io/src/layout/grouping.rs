@@ -76,7 +76,7 @@ fn is_bookkeeping(table: &Table, column: usize) -> bool {
 fn is_likely(table: &Table, column: usize, values: ValueKind) -> bool {
     let is_count = values == ValueKind::Probabilities
         && !table.has_fractions(column)
-        && table.numbers(column).iter().any(|&value| value < 0.0 || value > 1.0);
+        && table.numbers(column).iter().any(|&value| !(value.is_nan() || (0.0..=1.0).contains(&value)));
     !is_bookkeeping(table, column) && !is_count
 }
 

@@ -6,7 +6,7 @@ mod writer;
 
 pub use like::Wants;
 pub use table::OutputTable;
-pub use writer::Predict;
+pub use writer::RowPredictor;
 
 use crate::{Error, Place, Result};
 use std::path::Path;

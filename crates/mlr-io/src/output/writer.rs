@@ -19,7 +19,7 @@ const PIECE_VALUES: usize = 1 << 14;
 const FORMATTING_WORK: usize = 64;
 
 /// Writes the row-major probabilities of a range of a table's rows, and returns each one's class.
-pub type Predict<'a, E> = dyn FnMut(Range<usize>, &mut [f64]) -> Result<Vec<usize>, E> + 'a;
+pub type RowPredictor<'a, E> = dyn FnMut(Range<usize>, &mut [f64]) -> Result<Vec<usize>, E> + 'a;
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -29,12 +29,12 @@ enum Value<'a> {
 }
 
 /// Some rows as CSV, and the first cell among them that had to be guarded.
-struct Piece {
+struct CsvRows {
     writer: csv::Writer<Vec<u8>>,
     first_guarded: Option<String>,
 }
 
-impl Piece {
+impl CsvRows {
     fn new() -> Self {
         Self {
             writer: csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new()),
@@ -78,7 +78,7 @@ impl OutputTable<'_> {
     pub fn write<E: From<io::Error>>(
         &self,
         sink: &mut dyn Write,
-        predict: &mut Predict<'_, E>,
+        predict: &mut RowPredictor<'_, E>,
     ) -> Result<Option<String>, E> {
         let classes = self.labels.len();
         let mut probabilities = Vec::new();
@@ -104,7 +104,7 @@ impl OutputTable<'_> {
             return Ok(writer.finish().map(|()| None)?);
         }
 
-        let mut header = Piece::new();
+        let mut header = CsvRows::new();
         let names: Vec<Value<'_>> = self.columns.iter().map(|(name, _)| header.guard(name)).collect();
         header.writer.serialize(names).map_err(io::Error::from)?;
         let mut first_guarded = header.write_to(sink)?;
@@ -128,8 +128,8 @@ impl OutputTable<'_> {
         }))
     }
 
-    fn format_rows(&self, first: usize, probabilities: &[f64], calls: &[usize]) -> io::Result<Piece> {
-        let mut piece = Piece::new();
+    fn format_rows(&self, first: usize, probabilities: &[f64], calls: &[usize]) -> io::Result<CsvRows> {
+        let mut piece = CsvRows::new();
         for (row, (probabilities, &call)) in (first..).zip(probabilities.chunks(self.labels.len()).zip(calls))
         {
             let id = (self.ids)(row);

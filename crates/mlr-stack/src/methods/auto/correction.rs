@@ -10,10 +10,10 @@ use crate::rule::features::{all_probabilities, contrasts, span};
 use crate::rule::stack::{correction_features, pool_logits};
 use crate::softmax::lbfgs::Effort;
 use crate::softmax::ridge::{Penalty, RidgeLoss};
-use crate::softmax::{Design, Features, Rows, Tile, walk_path};
+use crate::softmax::{Design, Features, MARGIN, Rows, Tile, walk_path};
 use mlr_core::Dataset;
 use mlr_kernels::dense::Matrix;
-use mlr_kernels::{axpy, parallel};
+use mlr_kernels::{axpy, dot, parallel};
 
 /// The most features of either kind: the pool's own outputs, or all the classifiers'. With more,
 /// the Gram matrix and each product would cost many times what the features do.
@@ -83,7 +83,10 @@ pub fn fit(
         (0..design.splits).map(|fold| loss(if plan.is_scarce { 1 + fold } else { 0 })).collect();
 
     let path = Path::new(fitting, loss(0), stacks.whole.shared_width());
-    let Some((strength, folds)) = path.validate(&fold_losses) else { return Vec::new() };
+    let Some((strength, folds)) = path.is_promising(loss(0)).then(|| path.validate(&fold_losses)).flatten()
+    else {
+        return Vec::new();
+    };
     let mut mean = loss(0).zero();
     folds.iter().for_each(|matrix| axpy(&mut mean, 1.0 / folds.len() as f64, matrix));
     let penalty = path.penalty(strength);
@@ -124,6 +127,14 @@ impl<'a> Path<'a> {
     fn penalty(&self, strength: f64) -> Penalty {
         let each = self.unit.each.iter().map(|each| strength * each).collect();
         Penalty { each, centre: self.unit.centre.clone(), constant: strength * self.unit.constant }
+    }
+
+    /// Whether a Newton step at the first strength gains enough on all rows. Held-out ones gain less.
+    fn is_promising(&self, loss: RidgeLoss<'_, f32>) -> bool {
+        let mut step = loss.slope(Rows::All, &loss.zero()).gradient;
+        self.penalty(STRENGTHS[0]).whitener(&self.gram, 1.0).whiten(&mut step);
+        // The step gains half its square in the loss plus the penalty, and about as much again in the loss alone.
+        dot(&step, &step) > MARGIN
     }
 
     /// The best strength with each fold's matrix, unless no correction is better.

@@ -24,6 +24,8 @@ const SETTLED: f64 = 0.1;
 const MAX_STEPS: usize = 8;
 /// The gap to which a pool is solved, in nats over all its rows.
 const POOL_GAP: f64 = 0.05;
+/// With this many rows for each weight the pool hardly overfits, so the folds share it too.
+const ROWS_A_SHARED_WEIGHT: f64 = 100.0;
 /// The prior on the mix is centred on equal shares. It is about as firm as one sample for each.
 const FIRMNESS: Firmness = Firmness { apart: 8.0, total: 30.0 };
 /// The stack's biases have been fitted already.
@@ -146,6 +148,9 @@ fn fit_weights(
         Ok(fitting.recipe.solver.solve(&Problem::pool(&data, Loss::CrossEntropy)?, &settings)?.coefficients)
     };
     let whole = solve(Rows::All, None)?;
+    if design.total(Rows::All) >= ROWS_A_SHARED_WEIGHT * shape.classifiers() as f64 {
+        return Ok(vec![Mixture::new(&whole)?.weights(); 1 + design.splits]);
+    }
     let folds =
         parallel::map((0..design.splits).collect(), work, |fold| solve(Rows::Train(fold), Some(&whole)));
     [Ok(whole.clone())].into_iter().chain(folds).map(|v| Ok(Mixture::new(&v?)?.weights())).collect()

@@ -15,6 +15,7 @@ mod mix;
 mod plan;
 mod pool;
 mod removal;
+mod screen;
 mod worth;
 
 use super::outcome::Outcome;
@@ -35,23 +36,11 @@ use plan::Plan;
 /// About how many times a fit reads its rows' features.
 const PASSES: usize = 30;
 
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-pub fn lap(name: &str, t: &mut std::time::Instant) {
-    if knob("LAP", 0.0) > 0.0 {
-        eprint!("{name} {:.2?}  ", t.elapsed());
-    }
-    *t = std::time::Instant::now();
-}
-
 pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -> Result<Outcome> {
-    let t = &mut std::time::Instant::now();
     let plan = match Plan::new(data, structure, fitting.recipe.seed) {
         Ok(plan) => plan,
         Err(reason) => return Ok(fit_simply(fitting, data, structure)?.noting(Notice::Simplified { reason })),
     };
-    lap("plan", t);
     let work = PASSES * FEATURE_WORK * data.samples() * data.shape().columns();
     parallel::enter(work, || fit_planned(fitting, data, structure, &plan))
 }
@@ -62,7 +51,6 @@ fn fit_planned(
     structure: &Structure,
     plan: &Plan,
 ) -> Result<Outcome> {
-    let t = &mut std::time::Instant::now();
     let classifiers = data.shape().classifiers();
     let cap = fitting.recipe.max_classifiers.filter(|&cap| cap < classifiers);
     let whole = fitting;
@@ -70,24 +58,19 @@ fn fit_planned(
 
     let mut design = Design::new(data, &plan.splits);
     let features = log_pool::pool_features(&design, data, plan.transforms);
-    lap("design", t);
     let (mut stacks, mut sensitivity) =
         pool::fit(fitting.stage(0.0..0.35), plan, &mut design, &features, structure);
-    lap("pool", t);
     sensitivity.centre =
         correction::fit(fitting.stage(0.35..0.6), plan, &design, data, &features, &mut stacks);
-    lap("correction", t);
     drop(features);
     if plan.is_scarce && !fitting.must_end() {
         fitting.announce("calibrating", 0.6);
         mix::fit(fitting, &design, data, &mut stacks)?;
     }
-    lap("mix", t);
 
     fitting.announce("weighing the classifiers", 0.7);
     let judge = worth::Judge::new(fitting, &design, data);
     let elimination = judge.eliminate(&stacks, &sensitivity);
-    lap("eliminate", t);
     if let Some(cap) = cap {
         let ending = fitting.ending();
         return Ok(fit_subset(whole.part(0.5..1.0), data, structure, &elimination, cap)?.after(ending));
@@ -99,9 +82,7 @@ fn fit_planned(
     fitting.announce("blending", 0.8);
     let ending = fitting.ending();
     let (blend, outcome) = blend::fit(fitting, plan, &design, data, &stacks)?;
-    lap("blend", t);
     let worth = judge.worth_in_blend(&stacks, &sensitivity, &blend, &elimination);
-    lap("worth", t);
     let loss_by_count = if fitting.must_end() { Vec::new() } else { elimination.loss_by_count() };
     let stack = sensitivity.compact(&stacks.whole);
     let rule = Rule::Auto { stack, blend, held_out: HeldOut { worth, loss_by_count } };

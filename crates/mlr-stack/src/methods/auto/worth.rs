@@ -2,6 +2,7 @@
 
 use super::plan::Stacks;
 use super::removal::Sensitivity;
+use super::screen::{Screened, screen};
 use crate::fitting::Fitting;
 use crate::rule::features::{FEATURE_WORK, all_probabilities};
 use crate::softmax::{Design, Rows, Tile};
@@ -16,11 +17,6 @@ const MAX_WORK: usize = 1 << 28;
 const IDLE_SHARE: f64 = 5e-4;
 /// Pure noise gains more nats than this about once in fifty times, with three exponents.
 const CHANCE_COST: f64 = 5.0;
-/// A classifier is informative if it goes with the targets by this many standard errors.
-const STANDARD_ERRORS: f64 = 3.0;
-
-/// A smaller variance of an output is single precision's rounding.
-const LEAST_VARIANCE: f64 = 1e-9;
 
 /// Scores stacks on rows that they have not seen.
 pub struct Judge<'a> {
@@ -100,43 +96,6 @@ impl<'a> Judge<'a> {
         losses
     }
 
-    /// Whether each classifier on its own gives the true class more than its outputs' means would.
-    fn informative(&self) -> Vec<bool> {
-        let shape = self.data.shape();
-        let classes = shape.classes();
-        let mut sums = vec![0.0; shape.columns()];
-        let mut squares = vec![0.0; shape.columns()];
-        let mut matched = vec![0.0; shape.classifiers()];
-        let mut class_weights = vec![0.0; classes];
-        for tile in &self.tiles {
-            let probabilities = all_probabilities::<f32>(self.data.predictions(), &tile.samples);
-            for (classifier, matched) in matched.iter_mut().enumerate() {
-                *matched += tile.matched(probabilities.block(classifier, classes));
-            }
-            let mut weighted = probabilities.clone();
-            weighted.scale_rows(&tile.weights);
-            weighted.add_column_sums(&mut sums);
-            weighted.multiply(probabilities.values());
-            weighted.add_column_sums(&mut squares);
-            let mut negated_targets = Matrix::zeros(tile.samples.len(), classes);
-            tile.residuals(&mut negated_targets);
-            negated_targets.add_column_sums(&mut class_weights);
-        }
-        let is_informative = |classifier: usize| {
-            let mut covariance = matched[classifier];
-            let mut variance = 0.0;
-            for (column, negated_weight) in shape.columns_of(classifier).zip(&class_weights) {
-                let share = -negated_weight / self.weight;
-                covariance -= share * sums[column];
-                // This is exact for two classes, and too large for more.
-                variance +=
-                    2.0 * share * (1.0 - share) * (squares[column] - sums[column].powi(2) / self.weight);
-            }
-            covariance.abs() > STANDARD_ERRORS * variance.max(LEAST_VARIANCE * self.weight).sqrt()
-        };
-        (0..shape.classifiers()).map(is_informative).collect()
-    }
-
     /// The rise in the loss without each classifier.
     fn worth(&self, stacks: &Stacks, sensitivity: &Sensitivity, blend: Option<&Mixture>) -> Vec<f64> {
         let count = self.data.shape().classifiers();
@@ -178,7 +137,7 @@ impl<'a> Judge<'a> {
     /// Wald's cost follows what the others take over, and the held-out worth adds what only the later stages use.
     pub fn eliminate(&self, stacks: &Stacks, sensitivity: &Sensitivity) -> Elimination {
         let worth = self.worth(stacks, sensitivity, None);
-        let is_informative = self.informative();
+        let kinds = screen(self.data, &self.tiles);
         let mut stacks = stacks.clone();
         let mut sensitivity = sensitivity.clone();
         let mut order = Vec::new();
@@ -187,8 +146,9 @@ impl<'a> Judge<'a> {
         let cheapest = |stacks: &Stacks, sensitivity: &Sensitivity| {
             let cost = |at: usize| {
                 let cost = sensitivity.cost(&stacks.whole, at).max(self.samples * worth[at]);
-                let is_noise = !is_informative[at] && cost < CHANCE_COST;
-                (at, if is_noise { 0.0 } else { cost })
+                let adds_nothing =
+                    kinds[at] == Screened::Copy || (kinds[at] == Screened::Unrelated && cost < CHANCE_COST);
+                (at, if adds_nothing { 0.0 } else { cost })
             };
             sensitivity.kept().into_iter().map(cost).min_by(|a, b| a.1.total_cmp(&b.1))
         };
