@@ -18,8 +18,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if files.inputs.len() > 1 {
         files.labels = files.inputs.pop().unwrap().display().to_string();
     }
-    let (values, missing) =
-        (ValueKind::ALL[usize::from(choice) % 4], Missing::ALL[usize::from(choice) / 4 % 3]);
+    let values = ValueKind::ALL[usize::from(choice) % 4];
+    let missing = Missing::ALL[usize::from(choice) / 4 % 3];
     if let Ok(training) =
         Training::read(&files, &ReadOptions { values: Some(values), missing, ..ReadOptions::default() })
     {

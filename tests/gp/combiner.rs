@@ -59,8 +59,8 @@ fn prediction_matches_names_and_needs_only_used_classifiers() {
 #[test]
 fn the_file_round_trips_exactly() {
     let arrays = mlr_bench::Family::Confused.generate(200, 5, 4, 0).unwrap();
-    let (folder, combiner) =
-        (tempfile::tempdir().unwrap(), mlr::fit(&arrays.dataset().unwrap(), Loss::Quadratic).unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let combiner = mlr::fit(&arrays.dataset().unwrap(), Loss::Quadratic).unwrap();
     combiner.save(folder.path().join("model.json")).unwrap();
     assert_eq!(Combiner::load(folder.path().join("model.json")).unwrap(), combiner);
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);

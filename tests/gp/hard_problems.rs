@@ -20,8 +20,8 @@ fn one_voter_is_mapped_to_its_confusion_matrix() {
 
 #[test]
 fn a_classifier_that_is_always_wrong_is_relabelled() {
-    let (wrong, vague) =
-        ([0., 1., 0., 0., 0., 1., 1., 0., 0.], [0.4, 0.3, 0.3, 0.3, 0.4, 0.3, 0.3, 0.3, 0.4]);
+    let wrong = [0., 1., 0., 0., 0., 1., 1., 0., 0.];
+    let vague = [0.4, 0.3, 0.3, 0.3, 0.4, 0.3, 0.3, 0.3, 0.4];
     for &loss in Loss::ALL {
         let solution = solve(&Problem::new(&dataset(3, &[&vague, &wrong], &[0, 1, 2]), loss).unwrap());
         assert!(solution.objective < 1e-9);
@@ -38,8 +38,8 @@ fn every_family_converges_at_awkward_shapes_and_from_a_vertex() {
             let arrays = family.generate(samples, classifiers, classes, seed).unwrap();
             let data = arrays.dataset().unwrap();
             for &loss in Loss::ALL {
-                let (problem, vertex) =
-                    (Problem::new(&data, loss).unwrap(), random_vertex(data.shape(), seed));
+                let problem = Problem::new(&data, loss).unwrap();
+                let vertex = random_vertex(data.shape(), seed);
                 let warm = GradientProjection::default()
                     .solve(&problem, &Settings { warm_start: Some(&vertex), ..Settings::default() })
                     .unwrap();
@@ -178,10 +178,8 @@ fn a_pool_of_thousands_is_certified() {
 #[test]
 fn soft_targets_near_the_least_float_are_certified() {
     for seed in 0..40 {
-        let (votes, teacher) = (
-            Family::OneHot.generate(30, 3, 12, seed).unwrap(),
-            Family::Tiny.generate(30, 1, 12, !seed).unwrap(),
-        );
+        let votes = Family::OneHot.generate(30, 3, 12, seed).unwrap();
+        let teacher = Family::Tiny.generate(30, 1, 12, !seed).unwrap();
         let targets: Vec<f64> = teacher.probabilities.iter().map(|&p| p.into()).collect();
         let data = mlr::Dataset::with_soft_targets(votes.dataset().unwrap().predictions().clone(), &targets)
             .unwrap();

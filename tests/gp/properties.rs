@@ -34,7 +34,8 @@ proptest! {
     fn every_iterate_is_feasible_and_none_rises(seed: u64, is_euclidean: bool) {
         let case = Case::draw(seed).unwrap();
         let data = case.dataset().unwrap();
-        let (problem, iterates) = (case.problem(&data).unwrap(), Mutex::new(Vec::new()));
+        let problem = case.problem(&data).unwrap();
+        let iterates = Mutex::new(Vec::new());
         let observer = |progress: &Progress<'_>| {
             iterates.lock().unwrap().push((progress.objective, progress.iterate.unwrap().clone()));
             ControlFlow::Continue(())
@@ -56,7 +57,8 @@ proptest! {
     fn outputs_are_probabilities_on_new_data(seed: u64, family in proptest::sample::select(Family::ALL)) {
         let case = Case::draw(seed).unwrap();
         let data = case.dataset().unwrap();
-        let (problem, shape) = (case.problem(&data).unwrap(), data.shape());
+        let problem = case.problem(&data).unwrap();
+        let shape = data.shape();
         let combiner = Combiner::from_solution(&problem, &solve(&problem)).unwrap();
         let unseen = family.generate(37, shape.classifiers(), shape.classes(), !seed).unwrap();
         let unseen = unseen.dataset().unwrap();
@@ -73,7 +75,8 @@ proptest! {
         let data = case.dataset().unwrap();
         for &loss in Loss::ALL {
             let Some(problem) = Problem::new(&data, loss).ok().filter(|problem| problem.omitted_samples() == 0) else { continue };
-            let (v, classes) = (interior(&problem, seed), data.shape().classes());
+            let v = interior(&problem, seed);
+            let classes = data.shape().classes();
             let term = |(at, output): (usize, &f64)| match (loss, data.weight(at / classes), data.target(at / classes).of(at % classes)) {
                 (Loss::Quadratic, weight, target) => 0.5 * weight * (output - target).powi(2),
                 (_, weight, target) => if weight * target > 0.0 { -weight * target * output.ln() } else { 0.0 },
@@ -88,12 +91,15 @@ proptest! {
         const STEP: f64 = 1e-5;
         let case = Case::draw(seed).unwrap();
         let data = case.dataset().unwrap();
-        let (problem, shape) = (case.problem(&data).unwrap(), data.shape());
-        let (v, other) = (interior(&problem, seed), interior(&problem, seed / 7));
+        let problem = case.problem(&data).unwrap();
+        let shape = data.shape();
+        let v = interior(&problem, seed);
+        let other = interior(&problem, seed / 7);
         let entries: Vec<Entry> = problem.feasible().entries().collect();
         let direction: Vec<f64> = entries.iter().map(|&entry| other[entry] - v[entry]).collect();
         let at = |length: f64| {
-            let (point, mut gradient) = (Coefficients::from_fn(shape, |entry| v[entry] + length * (other[entry] - v[entry])), v.clone());
+            let point = Coefficients::from_fn(shape, |entry| v[entry] + length * (other[entry] - v[entry]));
+            let mut gradient = v.clone();
             let objective = problem.evaluate(&point, &mut gradient).unwrap().objective;
             (objective, entries.iter().map(|&entry| gradient[entry]).collect::<Vec<_>>())
         };
@@ -101,8 +107,10 @@ proptest! {
         let slope: f64 = gradient.iter().zip(&direction).map(|(slope, step)| slope * step).sum();
         assert_close(&[slope], &[(ahead.0 - behind.0) / (2.0 * STEP)], 1e-7 * value.max(1.0));
 
-        let (mut restriction, x) = (problem.restriction().unwrap(), entries.iter().map(|&entry| v[entry]).collect::<Vec<_>>());
-        let (mut hessian, mut restricted) = (BlockDiagonal::by_class(&entries, shape.classes()), x.clone());
+        let mut restriction = problem.restriction().unwrap();
+        let x = entries.iter().map(|&entry| v[entry]).collect::<Vec<_>>();
+        let mut hessian = BlockDiagonal::by_class(&entries, shape.classes());
+        let mut restricted = x.clone();
         restriction.focus(&entries);
         assert_close(&[restriction.evaluate(&x, &mut restricted, Some(Curvature { previous: &x, hessian: &mut hessian }))], &[value], 1e-11);
         assert_close(&restricted, &gradient, 1e-10);

@@ -9,8 +9,10 @@ use mlr_bench::Family;
 
 /// Problem 1 as first stated: free signs, Ct2, and all Q^(P+1) inequalities of Ct1.
 fn solve_with_ct1(data: &Dataset<'_>) -> (Coefficients, f64) {
-    let (shape, count) = (data.shape(), data.samples() as f64);
-    let (classes, entries) = (shape.classes(), shape.entries().collect::<Vec<_>>());
+    let shape = data.shape();
+    let count = data.samples() as f64;
+    let classes = shape.classes();
+    let entries = shape.entries().collect::<Vec<_>>();
     let input =
         |entry: Entry, sample| data.predictions().row(entry.classifier, sample).nth(entry.output).unwrap();
     let mean = |term: &dyn Fn(usize) -> f64| (0..data.samples()).map(term).sum::<f64>() / count;
@@ -111,7 +113,8 @@ fn the_multipliers_satisfy_the_kuhn_tucker_conditions() {
     let arrays = Family::Confused.generate(300, 5, 3, 0).unwrap();
     let data = arrays.dataset().unwrap();
     let problem = Problem::new(&data, Loss::Quadratic).unwrap();
-    let (v, mut gradient) = (solve(&problem).coefficients, Coefficients::zeros(data.shape()));
+    let v = solve(&problem).coefficients;
+    let mut gradient = Coefficients::zeros(data.shape());
     let Multipliers { total, columns, bounds, .. } = Multipliers::at(&problem, &v).unwrap();
     problem.evaluate(&v, &mut gradient).unwrap();
     for entry in data.shape().entries() {

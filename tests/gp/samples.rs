@@ -14,7 +14,8 @@ fn an_integer_weight_repeats_a_row_and_zero_deletes_it() {
             .unwrap();
         let weighted = data.weighted((0..90).map(|row| f64::from(row % 4)).collect::<Vec<_>>()).unwrap();
         for &loss in Loss::ALL {
-            let (a, b) = (Problem::new(&repeated, loss).unwrap(), Problem::new(&weighted, loss).unwrap());
+            let a = Problem::new(&repeated, loss).unwrap();
+            let b = Problem::new(&weighted, loss).unwrap();
             assert_eq!((a.feasible(), a.effective_samples()), (b.feasible(), b.effective_samples()));
             assert_close(&[solve(&a).objective], &[solve(&b).objective], 1e-9);
         }
@@ -58,10 +59,9 @@ fn layout_precision_and_row_scale_do_not_matter() {
             .flat_map(|sample| (0..3).map(move |classifier| (sample, classifier)))
             .flat_map(scaled)
             .collect();
-        let (stack, wide) = (
-            arrays.dataset().unwrap(),
-            Dataset::new(Predictions::from_matrix(&arrays.layout, &matrix).unwrap(), &arrays.labels).unwrap(),
-        );
+        let stack = arrays.dataset().unwrap();
+        let wide =
+            Dataset::new(Predictions::from_matrix(&arrays.layout, &matrix).unwrap(), &arrays.labels).unwrap();
         for &loss in Loss::ALL {
             assert_close(
                 &[solve(&Problem::new(&wide, loss).unwrap()).objective],

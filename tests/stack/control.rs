@@ -29,7 +29,8 @@ fn shrinkage_and_early_stopping_beat_the_plain_fit_on_few_rows() {
 fn the_path_is_certified_and_leaves_the_diagonal_gradually() {
     let arrays = Family::Weak.generate(100, 4, 4, 0).unwrap();
     let data = arrays.dataset().unwrap();
-    let (problem, mut last) = (Problem::new(&data, Loss::CrossEntropy).unwrap(), 0.0);
+    let problem = Problem::new(&data, Loss::CrossEntropy).unwrap();
+    let mut last = 0.0;
     for solution in
         shrinkage_path(&problem, &[3.0, 1.0, 0.3, 0.1, 0.0], &SOLVER, Settings::default()).map(Result::unwrap)
     {
@@ -52,7 +53,8 @@ fn a_cap_is_kept_and_its_certificate_says_what_it_covers() {
     let data = arrays.dataset().unwrap();
     assert!(fit(recipe(Method::Mlr), &data).model.needed().len() > 3);
     let capped = fit(Recipe { max_classifiers: Some(3), ..recipe(Method::Mlr) }, &data);
-    let (needed, record) = (capped.model.needed(), capped.model.record().unwrap());
+    let needed = capped.model.needed();
+    let record = capped.model.record().unwrap();
     assert_eq!((needed.len(), record.scope, record.status), (3, Scope::Subset, Status::Optimal));
     assert_eq!(capped.notices, [Notice::Subset { classifiers: 3 }]);
     let subset = data.with_predictions(data.predictions().select(&needed).unwrap()).unwrap();
@@ -83,7 +85,8 @@ fn a_setting_that_would_do_nothing_is_an_error() {
 #[test]
 fn an_interrupt_during_the_gram_matrix_still_gives_a_true_bound() {
     let arrays = Family::Confused.generate(32_000, 90, 17, 0).unwrap();
-    let (data, flag) = (arrays.dataset().unwrap(), std::sync::atomic::AtomicBool::new(true));
+    let data = arrays.dataset().unwrap();
+    let flag = std::sync::atomic::AtomicBool::new(true);
     let plain = Recipe { loss: Loss::Quadratic, smoothing: Some(0.0), ..recipe(Method::Mlr) };
     let model =
         fit(Recipe { settings: Settings { interrupt: Some(&flag), ..plain.settings }, ..plain }, &data).model;
@@ -108,10 +111,12 @@ fn folds_from_merged_statistics_choose_what_separate_fits_choose() {
     };
     for (seed, ordered) in [(0, false), (1, true), (2, false)] {
         let arrays = Family::Confused.generate(200, 4, 6, seed).unwrap();
-        let (data, structure) = (arrays.dataset().unwrap(), Structure { groups: None, ordered });
+        let data = arrays.dataset().unwrap();
+        let structure = Structure { groups: None, ordered };
         let validated_loss = |strength| -> f64 {
             let loss = |split: &Split| {
-                let (train, test) = (data.take(&split.train).unwrap(), data.take(&split.test).unwrap());
+                let train = data.take(&split.train).unwrap();
+                let test = data.take(&split.test).unwrap();
                 let outputs = fit(fixed(strength), &train).model.predict(test.predictions()).unwrap();
                 Scores::of(&outputs, &test).unwrap().brier * test.samples() as f64
             };

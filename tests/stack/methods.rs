@@ -128,7 +128,8 @@ fn every_method_has_the_same_bits_on_any_number_of_threads() {
 
 #[test]
 fn the_simple_methods_match_their_definitions() {
-    let (a, b) = ([0.9, 0.1, 0.9, 0.1, 0.9, 0.1, 0.9, 0.1], [0.3, 0.7, 0.3, 0.7, 0.3, 0.7, 0.3, 0.7]);
+    let a = [0.9, 0.1, 0.9, 0.1, 0.9, 0.1, 0.9, 0.1];
+    let b = [0.3, 0.7, 0.3, 0.7, 0.3, 0.7, 0.3, 0.7];
     let data =
         Dataset::new(Predictions::from_blocks(&Layout::new(2, 2).unwrap(), [&a, &b]).unwrap(), &[0, 0, 0, 1])
             .unwrap();
@@ -173,8 +174,8 @@ fn logistic_regression_matches_scikit_learn() {
 #[test]
 fn a_temperature_undoes_flattening() {
     // The truth is 0.9, and the classifier says its square root, rescaled.
-    let (outputs, labels) =
-        ([0.75, 0.25].repeat(10_000), (0..10_000).map(|row| u32::from(row % 10 == 0)).collect::<Vec<_>>());
+    let outputs = [0.75, 0.25].repeat(10_000);
+    let labels = (0..10_000).map(|row| u32::from(row % 10 == 0)).collect::<Vec<_>>();
     let data =
         Dataset::new(Predictions::from_blocks(&Layout::new(1, 2).unwrap(), [outputs]).unwrap(), &labels)
             .unwrap();

@@ -61,7 +61,8 @@ fn counted(names: &[String]) -> String {
     if names.len() <= SHOWN {
         return quoted(names);
     }
-    let (first, last) = (&names[..SHOWN / 3], &names[names.len() - SHOWN / 3..]);
+    let first = &names[..SHOWN / 3];
+    let last = &names[names.len() - SHOWN / 3..];
     format!("{} columns: {}, …, {}", names.len(), quoted(first), quoted(last))
 }
 

@@ -213,7 +213,8 @@ impl Aligner<'_> {
         let header = source.header(column);
         match (header.and_then(|header| shown_by(header, names)), given) {
             (Some(shown), Some(given)) if shown != given => {
-                let (shown, given) = (quote(&names[shown]), quote(&names[given]));
+                let shown = quote(&names[shown]);
+                let given = quote(&names[given]);
                 return Err(
                     place.invalid(format!("the header shows {shown}, but the positive class is {given}"))
                 );

@@ -109,6 +109,9 @@ pub struct Matcher<'a> {
 
 impl Matcher<'_> {
     pub fn run(&self) -> Result<Matching> {
+        if self.labels.codes.is_empty() {
+            return Err((self.place)(None).invalid("there are no rows to learn the classes from"));
+        }
         let names: Vec<String> = self.classes.iter().map(Into::into).collect();
         let finder = ClassFinder::new(&names);
         let found: Vec<Option<usize>> = self.labels.values.iter().map(|label| finder.find(label)).collect();

@@ -219,7 +219,8 @@ impl<'a> Training<'a> {
             Some(labels) => quote(&labels.values[class]),
             None => quote(&input.layout.classes().get(class)),
         };
-        let (taken, other) = (label(class), label(1 - class));
+        let taken = label(class);
+        let other = label(1 - class);
         Err(place.invalid(format!(
             "this was taken for the probability of {taken}, but it is plainly that of {other}; pass --positive {other} or, to keep it, --trust-input"
         )))

@@ -4,7 +4,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 /// The command's flags that messages name, as Python spells them. A longer one comes before its prefix.
-const SPELLINGS: [(&str, &str); 12] = [
+const SPELLINGS: [(&str, &str); 13] = [
     ("--missing drop", "missing=\"drop\""),
     ("--missing mean", "missing=\"mean\""),
     ("--trust-input", "trust_input=True"),
@@ -14,6 +14,7 @@ const SPELLINGS: [(&str, &str); 12] = [
     ("--wants", "wants="),
     ("--values", "values="),
     ("--classes", "classes="),
+    ("--labels-from 0|1", "classes="),
     ("--columns", "columns="),
     ("--ignore", "ignore="),
     ("after its file, or by --names", "by its key"),

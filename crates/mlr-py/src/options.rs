@@ -65,11 +65,13 @@ pub struct Options {
     time_limit: Option<f64>,
     random_state: i64,
     metric: String,
-    /// The true classes, the predicted ones, and the costs row by row. Without names they are the sorted classes.
-    costs: Option<(Option<Vec<String>>, Option<Vec<String>>, Vec<f64>)>,
+    costs: Option<GivenCosts>,
     min_precision: Option<f64>,
     min_recall: Option<f64>,
 }
+
+/// The true classes, the predicted ones, and the costs row by row. Without names they are the sorted classes.
+type GivenCosts = (Option<Vec<String>>, Option<Vec<String>>, Vec<f64>);
 
 fn count(name: &'static str, value: Option<i64>) -> Fallible<Option<usize>> {
     mlr::Error::check_non_negative(name, value.unwrap_or(0) as f64)?;

@@ -76,9 +76,12 @@ pub fn rows(rows: &[Row], axis: &str, width: u32, limit: f64) -> Result<Markup, 
             .margin_left(NAME_WIDTH)
             .x_label_area_size(50)
             .build_cartesian_2d(span.clone(), 0.0..count)?;
+        // Ticks are sums of steps. Single precision hides their rounding, except at zero.
+        let is_zero = |x: f64| x.abs() < f64::from(f32::EPSILON) * (span.end - span.start);
+        let tick = |&x: &f64| if is_zero(x) { "0".into() } else { (x as f32).to_string() };
         let mut mesh = chart.configure_mesh();
         mesh.disable_y_mesh().disable_y_axis().x_labels(5).max_light_lines(0).bold_line_style(GRID);
-        mesh.label_style(FONT).x_desc(axis).draw()?;
+        mesh.label_style(FONT).x_label_formatter(&tick).x_desc(axis).draw()?;
         chart.draw_series(LineSeries::new([(0.0, 0.0), (0.0, count)], BLACK))?;
         for (index, row) in rows.iter().enumerate().filter(|(_, row)| !row.value.is_nan()) {
             let y = count - index as f64 - 0.5;

@@ -42,7 +42,8 @@ impl Scratch {
 
     /// Writes generated classifiers as `p.npy` and their labels as `y.txt`.
     fn generate(&self, arrays: &mlr_bench::Generated) {
-        let (shape, samples) = (arrays.layout.shape(), arrays.labels.len());
+        let shape = arrays.layout.shape();
+        let samples = arrays.labels.len();
         let header = format!(
             "{{'descr': '<f4', 'fortran_order': False, 'shape': {:?}}}",
             (shape.classifiers(), samples, shape.classes())

@@ -54,7 +54,8 @@ fn every_backend_reaches_the_reference_optimum() {
 #[test]
 #[ignore = "needs MLR_REFERENCE"]
 fn compare_runs_everywhere_and_auto_beats_the_peers() {
-    let (mut logarithms, mut leads) = (Vec::new(), std::collections::BTreeMap::new());
+    let mut logarithms = Vec::new();
+    let mut leads = std::collections::BTreeMap::new();
     for (folder, expected) in sets() {
         let groups = if folder.join("groups.npy").exists() { "--groups groups.npy" } else { "" };
         let comparison = json(&folder, &format!("compare {INPUT} --folds folds.npy {groups}"));
@@ -93,8 +94,8 @@ fn complexity_control_helps_on_300_rows() {
         labels: path("labels.npy").display().to_string(),
         ..Default::default()
     };
-    let (training, solver) =
-        (mlr_io::Training::read(&files, &Default::default()).unwrap(), mlr::GradientProjection::default());
+    let training = mlr_io::Training::read(&files, &Default::default()).unwrap();
+    let solver = mlr::GradientProjection::default();
     let (data, plain, mut means) = (training.dataset().unwrap(), Recipe::new(Method::Mlr, &solver), [0.0; 3]);
     for seed in 0..20u64 {
         let mut rows: Vec<usize> = (0..data.samples()).collect();
@@ -104,7 +105,8 @@ fn complexity_control_helps_on_300_rows() {
                 (seed, row),
             )
         });
-        let (train, test) = (data.take(&rows[..300]).unwrap(), data.take(&rows[300..]).unwrap());
+        let train = data.take(&rows[..300]).unwrap();
+        let test = data.take(&rows[300..]).unwrap();
         for (mean, recipe) in means.iter_mut().zip([
             plain,
             Recipe { shrinkage: Shrinkage::Validated, ..plain },
@@ -126,10 +128,8 @@ fn saved_layouts_give_their_expected_results() {
         let strings = |field: &str| {
             case[field].as_array().unwrap().iter().map(|value| value.as_str().unwrap()).collect::<Vec<_>>()
         };
-        let (folder, arguments) = (
-            reference("cases").join(name),
-            format!("fit {} --method pool --loss quadratic", strings("args").join(" ")),
-        );
+        let folder = reference("cases").join(name);
+        let arguments = format!("fit {} --method pool --loss quadratic", strings("args").join(" "));
         if let Some(objective) = case["objective"].as_f64() {
             assert_near(&json(&folder, &arguments)["objective"], objective, 1e-7);
             continue;

@@ -108,7 +108,8 @@ impl Dialect {
                     record.cells.iter().all(|cell| cell.bytes().all(|b| b.is_ascii_digit()))
                 };
                 let is_long = |record: &Record| record.cells.get(1).is_some_and(|cell| cell.len() > 1);
-                let (first, rest) = (&records[0], &records[1..]);
+                let first = &records[0];
+                let rest = &records[1..];
                 !(width == 2
                     && first.cells.len() == 1
                     && rest.iter().all(is_digits)

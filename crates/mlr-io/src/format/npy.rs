@@ -87,13 +87,15 @@ impl<'a> Array<'a> {
             invalid(format!("the dtype {dtype} is not supported; save numbers, or strings with astype(str)"))
         };
         let DType::Plain(dtype) = header.dtype() else { return Err(unsupported()) };
-        let (kind, size) = (dtype.type_char(), dtype.num_bytes().unwrap_or(0));
+        let kind = dtype.type_char();
+        let size = dtype.num_bytes().unwrap_or(0);
         match (kind, size) {
             (TypeChar::Float, 2 | 4 | 8) | (TypeChar::Int | TypeChar::Uint | TypeChar::Bool, 1..=8) => {}
             (TypeChar::UnicodeStr | TypeChar::ByteStr, 1..) => {}
             _ => return Err(unsupported()),
         }
-        let (needed, found) = (u128::from(header.len()) * size as u128, bytes.len() - start);
+        let needed = u128::from(header.len()) * size as u128;
+        let found = bytes.len() - start;
         if needed != found as u128 || needed == 0 {
             let shape = header.shape();
             return Err(invalid(match needed {
@@ -149,7 +151,8 @@ impl<'a> Array<'a> {
     }
 
     fn integer(&self, bytes: &[u8]) -> i128 {
-        let (bits, unused) = (self.bits(bytes), 64 - 8 * bytes.len());
+        let bits = self.bits(bytes);
+        let unused = 64 - 8 * bytes.len();
         if self.kind == TypeChar::Int { ((bits << unused) as i64 >> unused).into() } else { bits.into() }
     }
 

@@ -26,7 +26,8 @@ pub fn read(file: &str, bytes: &[u8]) -> Result<Vec<(Option<String>, Sheet<'stat
                 Place::file(file).invalid("this is a zip archive but not an .npz; save a spreadsheet as CSV")
             );
         };
-        let (size, mut unpacked) = (entry.size(), Vec::new());
+        let size = entry.size();
+        let mut unpacked = Vec::new();
         entry.take(size.saturating_add(1)).read_to_end(&mut unpacked).map_err(|error| damaged(&error))?;
         let place = format!("{file}[{name}]");
         // Its checksum held, so it is whole, and only of a type such as dates or objects.

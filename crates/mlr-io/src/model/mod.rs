@@ -182,7 +182,8 @@ impl<'a> NewInput<'a> {
             && let Cells::Lone { class, .. } = self.input.members[member].cells
         {
             let labels = self.model.conventions.labels_of(self.model.layout);
-            let (taken, other) = (quote(&labels.values[class]), quote(&labels.values[1 - class]));
+            let taken = quote(&labels.values[class]);
+            let other = quote(&labels.values[1 - class]);
             return Err(self.place(member).invalid(format!(
                 "this was taken for the probability of {taken}, but it looks like that of {other} in training; say which with --positive"
             )));

@@ -196,12 +196,14 @@ impl Pairer<'_> {
                 |at| offered_headers(&members[at], sources),
             );
         }
-        let (ours, theirs) = (distinctive_words(&trained), distinctive_words(offered));
+        let ours = distinctive_words(&trained);
+        let theirs = distinctive_words(offered);
         self.by_key(Basis::LikeName, |at| ours[at].as_ref(), |at| theirs[at].as_ref());
     }
 
     fn by_position(&mut self) -> Result<()> {
-        let (expected, offered) = (self.found.len(), self.members.len());
+        let expected = self.found.len();
+        let offered = self.members.len();
         if expected != offered {
             let problem =
                 format!("the model takes {expected} classifiers by position, but the input has {offered}");

@@ -20,6 +20,8 @@ const FORMATTING_WORK: usize = 64;
 
 /// Writes the row-major probabilities of a range of a table's rows, and returns each one's class.
 pub type RowPredictor<'a, E> = dyn FnMut(Range<usize>, &mut [f64]) -> Result<Vec<usize>, E> + 'a;
+/// Takes a chunk's first row, its probabilities and its calls.
+type ChunkWriter<'a> = dyn FnMut(usize, &[f64], &[usize]) -> io::Result<()> + 'a;
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -83,19 +85,18 @@ impl OutputTable<'_> {
         let classes = self.labels.len();
         let mut probabilities = Vec::new();
         let height = CHUNK_VALUES.div_ceil(classes);
-        let mut each_chunk =
-            |write: &mut dyn FnMut(usize, &[f64], &[usize]) -> io::Result<()>| -> Result<(), E> {
-                for first in (0..self.rows).step_by(height) {
-                    let rows = first..self.rows.min(first + height);
-                    probabilities.resize(rows.len() * classes, 0.0);
-                    let calls = predict(rows.clone(), &mut probabilities)?;
-                    if calls.len() != rows.len() || calls.iter().any(|&call| call >= classes) {
-                        return Err(io::Error::other("each row must get one class").into());
-                    }
-                    write(first, &probabilities, &calls)?;
+        let mut each_chunk = |write: &mut ChunkWriter<'_>| -> Result<(), E> {
+            for first in (0..self.rows).step_by(height) {
+                let rows = first..self.rows.min(first + height);
+                probabilities.resize(rows.len() * classes, 0.0);
+                let calls = predict(rows.clone(), &mut probabilities)?;
+                if calls.len() != rows.len() || calls.iter().any(|&call| call >= classes) {
+                    return Err(io::Error::other("each row must get one class").into());
                 }
-                Ok(())
-            };
+                write(first, &probabilities, &calls)?;
+            }
+            Ok(())
+        };
         if self.format == OutputFormat::Npy {
             let shape = [self.rows as u64, classes as u64];
             let mut writer =

@@ -52,8 +52,8 @@ fn read_with(
     labels: &str,
     options: &ReadOptions,
 ) -> Result<Read, String> {
-    let (folder, mut wanted) =
-        (tempfile::tempdir().unwrap(), TrainingFiles { labels: labels.into(), ..TrainingFiles::default() });
+    let folder = tempfile::tempdir().unwrap();
+    let mut wanted = TrainingFiles { labels: labels.into(), ..TrainingFiles::default() };
     for (name, contents) in files {
         let path = folder.path().join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -66,7 +66,8 @@ fn read_with(
     }
     let training = Training::read(&wanted, options).map_err(|error| error.to_string())?;
     let data = &training.dataset().map_err(|error| error.to_string())?;
-    let (layout, rows) = (data.predictions().layout(), 0..data.samples());
+    let layout = data.predictions().layout();
+    let rows = 0..data.samples();
     Ok(Read {
         classifiers: layout.classifiers().iter().map(Into::into).collect(),
         classes: layout.classes().iter().map(Into::into).collect(),

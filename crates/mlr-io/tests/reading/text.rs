@@ -52,7 +52,8 @@ fn class_columns_are_found_among_others() {
 
 #[test]
 fn wide_tables_are_split_into_classifiers() {
-    let (by_classifier, by_class) = ("{a0},{a1},{a2},{b0},{b1},{b2},", "{a0},{b0},{a1},{b1},{a2},{b2},");
+    let by_classifier = "{a0},{a1},{a2},{b0},{b1},{b2},";
+    let by_class = "{a0},{b0},{a1},{b1},{a2},{b2},";
     for (header, line, label, names) in [
         (
             "rf_ant,rf_bee,rf_cow,rf_big_ant,rf_big_bee,rf_big_cow,y\n",
@@ -82,8 +83,8 @@ fn wide_tables_are_split_into_classifiers() {
 fn classes_are_matched_by_name_rows_by_id_and_twins_by_folder() {
     let backwards =
         |text: String| text.lines().take(1).chain(text.lines().rev().take(4)).collect::<Vec<_>>().join("\n");
-    let (b, labels) =
-        (backwards(table("COW,ID,ant,bee\n", "{b2},r#,{b0},{b1}")), backwards(NAMED_LABELS.into()));
+    let b = backwards(table("COW,ID,ant,bee\n", "{b2},r#,{b0},{b1}"));
+    let labels = backwards(NAMED_LABELS.into());
     let weights = "id;weight\nr1;1,5\nr0;2\nr2;0\nr3;1";
     let found = assert_clean(
         read(&[("rf/oof.csv", &plain('a')), ("nn/oof.csv", &b), ("y", &labels), ("weights", &weights)], "y"),
@@ -201,8 +202,8 @@ fn logits_scores_and_votes_are_converted() {
 
 #[test]
 fn missing_predictions_are_dropped_or_filled_on_request() {
-    let (empty, absent) =
-        (plain('b').replace("r1,0.25,0.5", "r1,NA,"), plain('b').replace("r1,0.25,0.5,0.25\n", ""));
+    let empty = plain('b').replace("r1,0.25,0.5", "r1,NA,");
+    let absent = plain('b').replace("r1,0.25,0.5,0.25\n", "");
     for b in [empty, absent] {
         let run = |missing| {
             read_with(

@@ -25,7 +25,7 @@ class Comparison(list[Row]):
     read: str
     """How the input was read."""
     held_out: Array
-    """The best method's out-of-fold probabilities, with the classes sorted. Rows that no fold tested are NaN."""
+    """The best method's out-of-fold probabilities, with the classes sorted. Untested rows are NaN."""
     report: str
     """The self-contained HTML page."""
 
@@ -47,8 +47,8 @@ def compare(
 ) -> Comparison:
     """Score methods on held-out rows. `folds` is a count, each row's fold, or a scikit-learn splitter.
 
-    `score` is the metric, and `difference` is that minus the score of `best-single`, with its 95% interval from `low` to
-    `high`. Other keywords are parameters of `MLRCombiner`.
+    `score` is the metric, and `difference` is that minus the score of `best-single`, with its 95% interval
+    from `low` to `high`. Other keywords are parameters of `MLRCombiner`.
     """
     _dask.refuse(X, "compare")
     if "method" in parameters:

@@ -98,7 +98,8 @@ class _Combiner(ClassifierMixin, BaseEstimator):
 
     def _remember_features(self, frame: Frame) -> None:
         for name in "n_features_in_", "feature_names_in_":
-            vars(self).pop(name, None)
+            if name in vars(self):
+                delattr(self, name)
         if frame.is_item:
             return
         if frame.array is None:
@@ -281,8 +282,8 @@ class MLRCombiner(_Combiner):
 
     `loss` is "cross-entropy" or "quadratic", and `solver` is one of `solvers()`. `smoothing` is the
     uniform mass in each prediction, by default 1/(samples + 1). `classes` lists the classes in
-    the order of X's columns, if that is not sorted order or y lacks one. The other parameters are the flags of
-    `mlr-combine fit`, and `method` selects any of its methods.
+    the order of X's columns, if that is not sorted order or y lacks one. The other parameters are the
+    flags of `mlr-combine fit`, and `method` selects any of its methods.
     """
 
     def __init__(

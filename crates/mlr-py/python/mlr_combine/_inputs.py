@@ -36,7 +36,7 @@ def floats(values: Any) -> Array:
     if hasattr(values, "toarray"):
         raise ValueError("sparse input is not supported; pass a dense array")
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     elif hasattr(values, "iloc") and np.asarray(values[:1]).dtype == object:
         values = values.astype("Float64").to_numpy(np.float64, na_value=np.nan)
     array = np.asarray(values)

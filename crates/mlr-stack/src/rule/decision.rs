@@ -175,13 +175,14 @@ impl Decision {
                 let at_even_odds = |class: usize| scales[class] / labels.len() as f64 + offsets[class];
                 let mut classes: Vec<usize> = (0..labels.len()).collect();
                 classes.sort_by(|&a, &b| at_even_odds(b).total_cmp(&at_even_odds(a)));
-                let (most, least) = (&labels[classes[0]], &labels[classes[labels.len() - 1]]);
+                let most = &labels[classes[0]];
+                let least = &labels[classes[labels.len() - 1]];
                 format!(
                     "the class with the highest weighted probability{calibrated}, which favours {most:?} most and {least:?} least"
                 )
             }
             Choice::Nearest { intercept, slope } => format!(
-                "the class nearest to {slope:.3} × the expected class {intercept:+.3}{calibrated}, counting from 0 at {:?}",
+                "the class nearest to {intercept:.3} + {slope:.3} × the expected class{calibrated}, counting from 0 at {:?}",
                 labels[goal.class_at(0)]
             ),
             Choice::Cheapest => format!("the class with the least expected cost{calibrated}"),

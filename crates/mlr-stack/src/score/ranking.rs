@@ -103,7 +103,8 @@ impl Ranking {
         let mut by_positive = 0.0;
         let mut by_negative = 0.0;
         for pair in self.steps.windows(2).rev() {
-            let (before, step) = (&pair[0], &pair[1]);
+            let before = &pair[0];
+            let step = &pair[1];
             if measure == Measure::Auc {
                 by_negative = (0.5 * (before.positives + step.positives) / positives - area) / negatives;
             } else {

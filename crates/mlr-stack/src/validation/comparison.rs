@@ -5,7 +5,7 @@ use super::interval::Interval;
 use crate::aim::Goal;
 use crate::notice::Notice;
 use crate::score::{OperatingPoint, Scores};
-use mlr_core::{Dataset, Status, spread_rows};
+use mlr_core::{Dataset, Status};
 use serde::Serialize;
 use std::time::Duration;
 
@@ -144,8 +144,13 @@ impl Winner {
         if let Some(positive) = goal.positive() {
             let ranking = outputs.ranking(data, positive);
             let steps = &ranking.steps[1..];
-            let drawn = spread_rows(steps.len(), CURVE_POINTS).into_iter().chain([steps.len() - 1]);
-            winner.curve = drawn.map(|at| ranking.point(&steps[at])).collect();
+            // Even steps along the ROC curve also resolve a rare class, whose rows all come early.
+            let stretch = |point: &OperatingPoint| {
+                (point.recall.midpoint(point.false_positive_rate) * CURVE_POINTS as f64) as usize
+            };
+            winner.curve = steps.iter().map(|step| ranking.point(step)).collect();
+            winner.curve.dedup_by_key(|point| stretch(point));
+            winner.curve.shrink_to_fit();
             let hits = counts.hits[positive];
             let called = crate::score::ranking::Step {
                 positives: hits,

@@ -19,23 +19,39 @@ pub struct Blend {
     peers: Option<String>,
 }
 
+/// How `auto` stands to one peer, set by set.
+#[derive(Default)]
+struct Standing {
+    loss_ratios: Vec<f64>,
+    speed_ups: Vec<f64>,
+}
+
+impl Standing {
+    fn print(&mut self, peer: &str) {
+        self.loss_ratios.sort_by(f64::total_cmp);
+        let ratios = &self.loss_ratios;
+        let Some(worst) = ratios.last() else { return };
+        let median = ratios[(ratios.len() - 1) / 2].midpoint(ratios[ratios.len() / 2]);
+        let speed_up =
+            if self.speed_ups.is_empty() { "–".into() } else { digits(geometric_mean(&self.speed_ups)) };
+        row(&[
+            &peer,
+            &ratios.len(),
+            &format!("{:.3}", geometric_mean(ratios)),
+            &format!("{median:.3}"),
+            &format!("{worst:.3}"),
+            &speed_up,
+        ]);
+    }
+}
+
 impl Blend {
     pub fn run(self) -> Result<()> {
-        head(&[
-            "set",
-            "auto",
-            "mlr",
-            "best peer",
-            "its log-loss",
-            "auto ÷ peer",
-            "auto's accuracy",
-            "auto's fit (ms)",
-        ]);
+        head(&["set", "auto", "mlr", "best peer", "its log-loss", "auto ÷ peer", "auto's fit (ms)"]);
         let solver = mlr_gp::GradientProjection::default();
         let candidates = Candidate::each(&[Method::Auto, Method::Mlr], Recipe::new(Method::Auto, &solver));
-        let (mut ratios, mut accuracy, mut by_peer) =
-            (Vec::new(), 0.0, BTreeMap::<String, (f64, Vec<f64>)>::new());
-        let share = 100.0 / self.folders.len() as f64;
+        let mut standings = BTreeMap::<String, Standing>::new();
+        let mut against_best = Standing::default();
         for path in &self.folders {
             let folder = Folder::open(path)?;
             let peers = self.peers_of(&folder)?;
@@ -45,42 +61,29 @@ impl Blend {
             let mut methods =
                 compare(&folder.arrays.dataset()?, &structure, &splits, &candidates, &|_| ())?.methods;
             methods.sort_by(|a, b| a.name.cmp(&b.name));
-            let (auto, seconds) = (&methods[0].scores, methods[0].fit_seconds.unwrap_or(f64::NAN));
+            let auto = methods[0].scores.log_loss;
+            let seconds = methods[0].fit_seconds.unwrap_or(f64::NAN);
             let losses = peers.iter().filter_map(|(name, peer)| Some((name, peer["log_loss"].as_f64()?)));
             let (best, least) = losses.min_by(|a, b| a.1.total_cmp(&b.1)).context("no peer has a score")?;
-            let [ours, plain, theirs, ratio] =
-                [auto.log_loss, methods[1].scores.log_loss, least, auto.log_loss / least]
-                    .map(|x| format!("{x:.4}"));
             row(&[
                 &folder.name,
-                &ours,
-                &plain,
+                &format!("{auto:.4}"),
+                &format!("{:.4}", methods[1].scores.log_loss),
                 best,
-                &theirs,
-                &ratio,
-                &format!("{:.2}%", 100.0 * auto.accuracy),
+                &format!("{least:.4}"),
+                &format!("{:.3}", auto / least),
                 &digits(1e3 * seconds),
             ]);
-            ratios.push(auto.log_loss / least);
-            accuracy += share * auto.accuracy;
+            against_best.loss_ratios.push(auto / least);
             for (name, peer) in &peers {
-                let (accuracy, speed_ups) = by_peer.entry(name.clone()).or_default();
-                *accuracy += share * peer["accuracy"].as_f64().unwrap_or(f64::NAN);
-                speed_ups.extend(peer["fit_seconds"].as_f64().map(|theirs| theirs / seconds));
+                let standing = standings.entry(name.clone()).or_default();
+                standing.loss_ratios.extend(peer["log_loss"].as_f64().map(|theirs| auto / theirs));
+                standing.speed_ups.extend(peer["fit_seconds"].as_f64().map(|theirs| theirs / seconds));
             }
         }
-        println!(
-            "\nGeometric mean ratio: {:.4}. Mean accuracy of auto: {accuracy:.2}%.",
-            geometric_mean(&ratios)
-        );
-        head(&["peer", "mean accuracy", "its fit time ÷ auto's, geometric mean"]);
-        for (name, (accuracy, speed_ups)) in by_peer {
-            row(&[
-                &name,
-                &format!("{accuracy:.2}%"),
-                &if speed_ups.is_empty() { "–".into() } else { digits(geometric_mean(&speed_ups)) },
-            ]);
-        }
+        head(&["auto's log-loss ÷", "sets", "geometric mean", "median", "worst", "its fit time ÷ auto's"]);
+        standings.iter_mut().for_each(|(peer, standing)| standing.print(peer));
+        against_best.print("the best of these on each set");
         Ok(())
     }
 

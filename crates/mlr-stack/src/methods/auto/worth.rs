@@ -15,8 +15,6 @@ const MAX_WORK: usize = 1 << 28;
 
 /// The classifiers that are dropped may together cost this share of the loss.
 const IDLE_SHARE: f64 = 5e-4;
-/// Pure noise gains more nats than this about once in fifty times, with three exponents.
-const CHANCE_COST: f64 = 5.0;
 
 /// Scores stacks on rows that they have not seen.
 pub struct Judge<'a> {
@@ -138,6 +136,8 @@ impl<'a> Judge<'a> {
     pub fn eliminate(&self, stacks: &Stacks, sensitivity: &Sensitivity) -> Elimination {
         let worth = self.worth(stacks, sensitivity, None);
         let kinds = screen(self.data, &self.tiles);
+        // Schwarz's price for one classifier's exponents. Noise gains that much ever more rarely as the rows grow.
+        let chance = 0.5 * stacks.whole.transforms.len() as f64 * self.samples.ln();
         let mut stacks = stacks.clone();
         let mut sensitivity = sensitivity.clone();
         let mut order = Vec::new();
@@ -147,7 +147,7 @@ impl<'a> Judge<'a> {
             let cost = |at: usize| {
                 let cost = sensitivity.cost(&stacks.whole, at).max(self.samples * worth[at]);
                 let adds_nothing =
-                    kinds[at] == Screened::Copy || (kinds[at] == Screened::Unrelated && cost < CHANCE_COST);
+                    kinds[at] == Screened::Copy || (kinds[at] == Screened::Unrelated && cost < chance);
                 (at, if adds_nothing { 0.0 } else { cost })
             };
             sensitivity.kept().into_iter().map(cost).min_by(|a, b| a.1.total_cmp(&b.1))
@@ -164,7 +164,7 @@ impl<'a> Judge<'a> {
         let is_idle = |&(at, cost): &(usize, &f64)| {
             spent += cost;
             let held_out_rise = self.samples * (losses[at + 1] - losses[0]);
-            spent <= allowance && held_out_rise <= allowance + CHANCE_COST && !self.fitting.must_end()
+            spent <= allowance && held_out_rise <= allowance + chance && !self.fitting.must_end()
         };
         let idle = costs[..costs.len() - 1].iter().enumerate().take_while(is_idle).count();
         Elimination { order, losses, idle, worth }
