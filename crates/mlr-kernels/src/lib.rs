@@ -5,6 +5,8 @@
 //! `f64` rows in place, a few hundred at a time, and turn them on their side so that one
 //! instruction works on eight samples. Speed then does not depend on the number of classes.
 //!
+//! [`dense`] serves the softmax models. Its matrices are owned, column-major and in either precision.
+//!
 //! # Words
 //!
 //! ```text

@@ -130,6 +130,18 @@ fn parquet_columns_are_read_by_name() {
 
 #[cfg(feature = "parquet")]
 #[test]
+fn a_dictionary_with_a_false_count_is_refused_before_it_is_read() {
+    /// In Thrift, these open a dictionary page's header and its count.
+    const BEFORE_COUNT: [u8; 2] = [0x4c, 0x15];
+    let mut file = parquet(None);
+    let at = file.windows(2).position(|bytes| bytes == BEFORE_COUNT).unwrap();
+    file[at + 2] = 0x7e;
+    let message = read(&[("a.parquet", &file), ("y", &NAMED_LABELS)], "y").unwrap_err();
+    assert!(message.contains("more values than bytes"), "{message}");
+}
+
+#[cfg(feature = "parquet")]
+#[test]
 fn a_range_index_in_the_metadata_aligns_the_rows() {
     let falling =
         r#"{"index_columns": [{"kind": "range", "name": "id", "start": 3, "stop": -1, "step": -1}]}"#;

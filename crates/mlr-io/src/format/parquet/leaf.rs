@@ -1,12 +1,13 @@
 //! One stored column, with each value spelled as its logical type says.
 
+use super::pages::CheckedPages;
 use super::{Decoded, Reader, fault};
 use crate::table::{Column, MAX_CELLS};
 use jiff::Timestamp;
 use jiff::tz::Offset;
 use mlr_core::LabelType;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
-use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
+use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
 use parquet::data_type::DataType;
 use parquet::file::reader::FileReader;
 use parquet::schema::types::ColumnDescriptor;
@@ -131,7 +132,8 @@ impl Leaf {
         read.cells.kind = Some(meaning.label_type(column.physical_type()));
         for group in 0..reader.num_row_groups() {
             let mut append = Appender { leaf: &mut read, column: &column, rows };
-            match reader.get_row_group(group)?.get_column_reader(leaf)? {
+            let pages = CheckedPages(reader.get_row_group(group)?.get_column_page_reader(leaf)?);
+            match get_column_reader(column.clone(), Box::new(pages)) {
                 ColumnReader::BoolColumnReader(values) => {
                     append.all(values, |cells, &value| cells.push(value.into(), None))
                 }

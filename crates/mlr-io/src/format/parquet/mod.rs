@@ -2,6 +2,7 @@
 
 mod folder;
 mod leaf;
+mod pages;
 mod vector;
 
 pub use folder::read_folder;
