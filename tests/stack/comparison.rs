@@ -165,3 +165,11 @@ fn an_interrupt_leaves_the_methods_that_finished() {
         compare(&data, &Structure::default(), &splits, &Candidate::each(Method::ALL, base), &stop).unwrap();
     assert_eq!((comparison.methods.len(), comparison.ending), (3, Some(mlr::Status::Stopped)));
 }
+
+#[test]
+fn with_no_blend_to_compare_none_is_said_to_lose() {
+    let arrays = Family::Strong.generate(600, 3, 3, 0).unwrap();
+    let comparison = run(&arrays.dataset().unwrap(), &Structure::default(), &[Method::Prior]);
+    assert!(comparison.advice.starts_with("No blend was compared"), "{}", comparison.advice);
+    assert_eq!(comparison.notices, []);
+}

@@ -26,9 +26,20 @@ pub fn advise(comparison: &Comparison, units: &Units, single: &str) -> (String, 
         let advice = "Use none of these: nothing beats the class frequencies by more than noise. Either the rows are too few, or the labels do not match them.";
         return (advice.into(), Some(Notice::NoBetterThanPrior));
     }
+    let is_blend =
+        |entrant: &Entrant| ![Method::BestSingle.name(), Method::Prior.name()].contains(&&*entrant.name);
+    if !methods.iter().any(is_blend) {
+        return (format!("No blend was compared. The training rows choose the classifier {single:?}."), None);
+    }
     let no_gain = Notice::NoGain { best: single.into() };
     let leads = comparison.goal.as_loss(best.score - baseline.score) < 0.0;
     if !leads || best.name == Method::BestSingle.name() {
+        if comparison.ending.is_some() {
+            return (
+                format!("No blend that finished beats the classifier {single:?}. Allow more time."),
+                None,
+            );
+        }
         return (format!("Use the classifier {single:?} alone: no blend beats it."), Some(no_gain));
     }
 
