@@ -6,8 +6,6 @@ use mlr_kernels::{Lanes, RowGroup, column_dots, dot, flat_mut, group_range, memo
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
-/// The largest weight. The sum of all the squares is then far from overflow.
-const MAX_WEIGHT: f64 = 1e100;
 /// The least sum of squared weights, so that nothing that is divided by it overflows.
 const LEAST_SQUARES: f64 = 1e-200;
 /// The position of a label that names no class. It is above every class's.
@@ -101,6 +99,9 @@ impl WeightTotals {
 }
 
 impl<'a> Dataset<'a> {
+    /// The largest weight. The sum of all the squares is then far from overflow.
+    pub const MAX_WEIGHT: f64 = 1e100;
+
     /// Labels are class positions, counted from 0, of any integer type.
     pub fn new<L>(predictions: Predictions<'a>, labels: &[L]) -> Result<Self>
     where
@@ -161,7 +162,7 @@ impl<'a> Dataset<'a> {
     pub fn weighted(mut self, weights: impl Into<Cow<'a, [f64]>>) -> Result<Self> {
         let weights = weights.into();
         Error::check_length("weights", self.samples(), weights.len())?;
-        if let Some(row) = weights.iter().position(|weight| !(0.0..=MAX_WEIGHT).contains(weight)) {
+        if let Some(row) = weights.iter().position(|weight| !(0.0..=Self::MAX_WEIGHT).contains(weight)) {
             return Err(Error::BadWeight { row, value: weights[row] });
         }
         self.weights = Some(weights);

@@ -1,24 +1,24 @@
 //! Reads predictions with their labels, weights, groups and folds.
 
+mod plausibility;
+mod sides;
+
 use crate::classes::{Aligner, Classes};
-use crate::error::quote;
-use crate::evidence::{Leaning, leaning, look_like_probabilities};
+use crate::evidence::look_like_probabilities;
 use crate::format::Sheet;
 use crate::input::{Input, Means};
-use crate::labels::{Coded, Matcher, Matching, numeric_value};
+use crate::labels::numeric_value;
 use crate::layout::header::{self, Clues};
 use crate::layout::{Hints, ids, selection};
 use crate::member::{self, Cells, Member};
-use crate::side::{Request, Role, Side, split_file_and_column};
+use crate::side::{Request, Role, split_file_and_column};
 use crate::source::{self, Source};
 use crate::table::SAMPLE_ROWS;
 use crate::{Account, Frame, ReadOptions, Result, SideData};
 use mlr_core::{ClassifierInput, Conventions, Dataset, Layout, Names, Reading, ValueKind};
+use sides::codes_of;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-
-/// In fewer rows, a classifier's hard calls can all be right by chance.
-const LEAST_ROWS_TO_TELL_A_COPY: usize = 30;
 
 /// Where the training data is. Each of the last four is a file, a column of the inputs, or `FILE:COLUMN`.
 #[derive(Clone, Debug, Default)]
@@ -183,49 +183,6 @@ impl<'a> Training<'a> {
         Ok(training)
     }
 
-    /// Refuses lone columns that are the other class's, or that are the labels themselves.
-    fn check_lone_columns(&self) -> Result<()> {
-        let input = &self.input;
-        let target = |row: usize, class: usize| match &self.targets {
-            Targets::Labels(labels) => f64::from(labels[row] as usize == class),
-            Targets::Soft(table) => table[2 * row + class],
-        };
-        let mut reversed = None;
-        let mut is_any_right = false;
-        for (at, member) in input.members.iter().enumerate() {
-            let (&Cells::Lone { column, class, .. }, Some(copy)) = (&member.cells, input.copy_of(at)) else {
-                continue;
-            };
-            let source = &input.sources[member.source];
-            let rows = || copy.chunks(2).enumerate().map(|(row, pair)| (pair[class], target(row, class)));
-            let is_among_others = source.table().is_some()
-                && input.members.iter().filter(|other| other.source == member.source).nth(1).is_some();
-            if is_among_others
-                && input.samples() >= LEAST_ROWS_TO_TELL_A_COPY
-                && rows().all(|(own, target)| own == target)
-            {
-                let problem = "this column is the labels themselves; leave it out with --ignore or, if it is a classifier, pass --trust-input";
-                return Err(source.place(None, Some(column)).invalid(problem));
-            }
-            match leaning(rows()) {
-                Leaning::Toward => is_any_right = true,
-                Leaning::Away => reversed = reversed.or(Some((source.place(None, Some(column)), class))),
-                Leaning::Unclear => {}
-            }
-        }
-        // One reversed classifier among sound ones is a fault of its own, which a notice points out.
-        let Some((place, class)) = reversed.filter(|_| !is_any_right) else { return Ok(()) };
-        let label = |class: usize| match &self.conventions.labels {
-            Some(labels) => quote(&labels.values[class]),
-            None => quote(&input.layout.classes().get(class)),
-        };
-        let taken = label(class);
-        let other = label(1 - class);
-        Err(place.invalid(format!(
-            "this was taken for the probability of {taken}, but it is plainly that of {other}; pass --positive {other} or, to keep it, --trust-input"
-        )))
-    }
-
     /// The checked data set.
     pub fn dataset(&self) -> Result<Dataset<'_>> {
         let predictions = self.input.checked()?;
@@ -254,16 +211,6 @@ impl<'a> Training<'a> {
     /// What a model should remember in order to read new input alike. The fit adds the summaries.
     pub fn conventions(&self) -> &Conventions {
         &self.conventions
-    }
-}
-
-/// A side's column as codes, in its own order of rows.
-fn codes_of(sources: &[Source<'_>], side: &Side) -> Coded {
-    let (source, column) = side.columns[0];
-    match &sources[source].sheet {
-        Sheet::Table(table) => Coded::of_column(table, column),
-        Sheet::Coded(_, coded) => coded.clone(),
-        Sheet::Array(_) | Sheet::Unreadable(_) => Coded { values: Vec::new(), kind: None, codes: Vec::new() },
     }
 }
 
@@ -317,118 +264,6 @@ impl Input<'_> {
             reading,
             classifiers,
             ..Conventions::default()
-        }
-    }
-
-    fn match_labels(
-        &self,
-        side: &Side,
-        labels: &Coded,
-        classes: &Classes,
-        options: &ReadOptions,
-    ) -> Result<(Matching, mlr_core::Labels)> {
-        let (source, column) = side.columns[0];
-        let place = &|row| self.sources[source].place(row, Some(column));
-        let matcher =
-            Matcher { labels, place, classes: &classes.names, has_one_order: classes.has_one_order, options };
-        let matching = matcher.run()?;
-        let written = matcher.as_written(&matching);
-        Ok((matching, written))
-    }
-
-    /// Labels that were taken for ranks among unsorted classes could also be column positions.
-    fn check_ranks(&self, side: &Side, labels: &[u32], matching: &Matching) -> Result<()> {
-        if matching.order.is_sorted() {
-            return Ok(());
-        }
-        let mut rank_of = vec![0; matching.order.len()];
-        matching.order.iter().enumerate().for_each(|(rank, &class)| rank_of[class] = rank);
-        let predictions = self.checked()?;
-        let rows: Vec<usize> = (0..self.samples()).collect();
-        let mut lead_of_ranks = 0.0;
-        for classifier in 0..self.members.len() {
-            predictions.for_each_row(classifier, &rows, |row, outputs| {
-                let class = labels[row] as usize;
-                lead_of_ranks += outputs[class] - outputs[rank_of[class]];
-            });
-        }
-        if lead_of_ranks < 0.0 {
-            let problem = "these numbers stand for the classes in sorted order, but they fit the columns' own order better; pass the classes themselves";
-            return Err(self.sources[side.columns[0].0].whole().invalid(problem));
-        }
-        Ok(())
-    }
-
-    /// Fails unless each row has a value, on which all the inputs that hold the column agree.
-    fn check_side(&self, side: &Side) -> Result<()> {
-        let noun = side.role.noun();
-        let (source, column) = side.columns[0];
-        if !self.rows.is_in_order(source)
-            && let Some(row) = (0..self.samples()).find(|&row| self.rows.get(source, row).is_none())
-        {
-            return Err(self.sources[source].whole().invalid(match &self.id(row)[..] {
-                [] => format!("{noun} {} is missing, as an empty line", row + 1),
-                id => format!(
-                    "the id {} has no {noun}; to match rows by position, pass --id none",
-                    quote(&id.join(", "))
-                ),
-            }));
-        }
-        let cell = |source: usize, row| self.sources[source].table().zip(self.rows.get(source, row));
-        for &(other_source, other_column) in &side.columns[1..] {
-            for row in 0..self.samples() {
-                let Some(((table, own), (other, at))) = cell(source, row).zip(cell(other_source, row)) else {
-                    continue;
-                };
-                let ours = table.text(column, own);
-                let theirs = other.text(other_column, at);
-                let are_equal = table.numbers(column)[own] == other.numbers(other_column)[at];
-                if !are_equal && ours != theirs && Names::loosen(&ours) != Names::loosen(&theirs) {
-                    return Err(other.place(Some(at), Some(other_column)).invalid(format!(
-                        "the {noun} is {}, but {} in {}; are the rows in another order?",
-                        quote(&theirs),
-                        quote(&ours),
-                        table.place(Some(own), None)
-                    )));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// A checked side's values, from its own order of rows into ours.
-    fn in_our_rows<T: Copy>(&self, side: &Side, values: Vec<T>) -> Vec<T> {
-        let source = side.columns[0].0;
-        if self.rows.is_in_order(source) {
-            return values;
-        }
-        (0..self.samples()).filter_map(|row| Some(values[self.rows.get(source, row)?])).collect()
-    }
-
-    fn weights(&self, side: &Side) -> Result<Vec<f64>> {
-        let (source, column) = side.columns[0];
-        let own = self.sources[source].table().map_or(Vec::new(), |table| table.numbers(column).to_vec());
-        let weights = self.in_our_rows(side, own);
-        let Some(row) = weights.iter().position(|weight| !(0.0..=1e100).contains(weight)) else {
-            return Ok(weights);
-        };
-        let cell = self.sources[source].table().zip(self.rows.get(source, row));
-        let text = cell.map(|(table, row)| quote(&table.text(column, row))).unwrap_or_default();
-        Err(self
-            .place(source, row, Some(column))
-            .invalid(format!("the weight {text} is not a number from 0 to 1e100")))
-    }
-
-    fn codes(&self, side: &Side) -> Result<Vec<u32>> {
-        let (source, column) = side.columns[0];
-        let coded = codes_of(&self.sources, side);
-        let codes = self.in_our_rows(side, coded.codes);
-        let is_blank: Vec<bool> = coded.values.iter().map(|value| value.trim().is_empty()).collect();
-        match codes.iter().position(|&code| is_blank[code as usize]) {
-            Some(row) => Err(self
-                .place(source, row, Some(column))
-                .invalid(format!("the {} is missing", side.role.noun()))),
-            None => Ok(codes),
         }
     }
 }
