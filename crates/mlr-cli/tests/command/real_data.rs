@@ -77,6 +77,15 @@ fn compare_runs_everywhere_and_auto_beats_the_peers() {
 
 #[test]
 #[ignore = "needs MLR_REFERENCE"]
+fn under_confidence_is_noticed_with_a_rare_class() {
+    for (set, is_named) in [("blends/distress", true), ("blends/mallorn", false)] {
+        let notices = json(&reference(set), &format!("fit {INPUT}"))["notices"].to_string();
+        assert_eq!(notices.contains("--method auto"), is_named, "{set}: {notices}");
+    }
+}
+
+#[test]
+#[ignore = "needs MLR_REFERENCE"]
 fn two_step_has_its_known_training_cost() {
     assert_near(
         &json(&reference("data/splice"), &format!("fit {INPUT} --method two-step --loss quadratic"))["objective"],

@@ -16,8 +16,9 @@ use std::time::{Duration, Instant};
 
 /// A loss below this share of the best classifier's, on the surveyed rows, is a gain on all of them.
 const PLAIN_GAIN: f64 = 0.97;
-/// A blend is clearly under-confident if sharpening leaves less than this share of its log-loss.
-const CLEARLY_SHARPER: f64 = 0.95;
+/// A blend is clearly under-confident if its log-odds should grow by this factor, which takes 0.9 to 0.93.
+/// The loss is a poor guide, since with a rare class most of it cannot be removed.
+const CLEARLY_SHARPER: f64 = 1.2;
 
 /// The result of [`fit`].
 #[derive(Clone, Debug)]
@@ -120,9 +121,7 @@ fn if_under_confident(recipe: &Recipe<'_>, model: &Model, surveyed: &Dataset<'_>
         probabilities: model.predict(surveyed.predictions())?,
     };
     let fitted = calibration::fit(Fitting::start(*recipe).without_limits(), &outputs, surveyed)?;
-    let is_clear = fitted.is_gain
-        && fitted.calibration.power > 1.0
-        && fitted.loss < CLEARLY_SHARPER * fitted.loss_before;
+    let is_clear = fitted.is_gain && fitted.calibration.power > CLEARLY_SHARPER;
     Ok(is_clear.then_some(Notice::UnderConfident { loss: fitted.loss_before, sharpened: fitted.loss }))
 }
 
