@@ -3,7 +3,7 @@
 //! Each sample has Gaussian evidence for its class, part of which all classifiers share. A
 //! classifier adds noise of its own and puts out a softmax. The families vary that recipe.
 
-use mlr_core::{Dataset, Layout, Predictions, Result};
+use mlr_core::{Dataset, Layout, Predictions, Result, ValueKind};
 use mlr_kernels::{exp, parallel};
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
@@ -34,6 +34,10 @@ mlr_core::keywords! {
         UnderConfident = "under-confident",
         /// Labels drawn from a combiner with dense mixing matrices, so that the optimum is dense.
         Dense = "dense",
+        /// Checkpoints of one network, whose logits are about 1e-3 apart.
+        Checkpoints = "checkpoints",
+        /// Probabilities that were mistaken for logits, so that every output is nearly uniform.
+        Flat = "flat",
     }
 }
 
@@ -109,6 +113,9 @@ impl Family {
         let leaks = (0..classes).map(&mut leak).collect();
         match self {
             Self::Collinear => SyntheticClassifier { noise: 1e-4, sharpness: 1.0, leaks },
+            Self::Checkpoints => {
+                SyntheticClassifier { noise: 1e-3 / self.signal(classes), sharpness: 1.0, leaks }
+            }
             Self::Tiny => SyntheticClassifier { noise, sharpness: 12.0 * sharpness, leaks },
             Self::UnderConfident => SyntheticClassifier { noise, sharpness: 0.25 * sharpness, leaks },
             Self::Dense => SyntheticClassifier { noise: 8.0, sharpness: 8.0, leaks },
@@ -182,6 +189,9 @@ impl Family {
         for (class, (value, &(other, share))) in logits.iter().zip(&member.leaks).enumerate() {
             output[class] += (1.0 - share) * value * scale;
             output[other] += share * value * scale;
+        }
+        if self == Self::Flat {
+            ValueKind::Logits.convert(output);
         }
     }
 }

@@ -74,7 +74,8 @@ impl std::fmt::Display for Size {
 
 #[derive(clap::Args)]
 pub struct Generate {
-    /// strong, weak, collinear, duplicated, one-hot, confused, imbalanced, tiny, near-perfect, under-confident or dense
+    /// strong, weak, collinear, duplicated, one-hot, confused, imbalanced, tiny, near-perfect, under-confident, dense,
+    /// checkpoints or flat
     family: Family,
     #[arg(value_name = "NxPxQ")]
     size: Size,
@@ -89,10 +90,18 @@ impl Generate {
         let Size(samples, classifiers, classes) = self.size;
         let arrays = self.family.generate(samples, classifiers, classes, self.seed)?;
         std::fs::create_dir_all(&self.folder)?;
-        write(&self.folder.join("probs.npy"), &[classifiers, samples, classes], arrays.probabilities)?;
-        write(&self.folder.join("labels.npy"), &[samples], arrays.labels.into_iter().map(i64::from))?;
-        write(&self.folder.join("folds.npy"), &[samples], (0..samples as i64).map(|row| row % 5))
+        write_folder(&self.folder, &arrays)
     }
+}
+
+/// Writes arrays, with five folds, into a folder that exists.
+pub fn write_folder(folder: &Path, arrays: &Generated) -> Result<()> {
+    let shape = arrays.layout.shape();
+    let samples = arrays.labels.len();
+    let dimensions = [shape.classifiers(), samples, shape.classes()];
+    write(&folder.join("probs.npy"), &dimensions, arrays.probabilities.iter().copied())?;
+    write(&folder.join("labels.npy"), &[samples], arrays.labels.iter().copied().map(i64::from))?;
+    write(&folder.join("folds.npy"), &[samples], (0..samples as i64).map(|row| row % 5))
 }
 
 fn write<T: npyz::AutoSerialize>(

@@ -3,6 +3,7 @@
 mod blend;
 mod differential;
 mod folder;
+mod growth;
 mod logistic_bias;
 mod plot;
 mod protein;
@@ -22,6 +23,8 @@ enum BenchCommand {
     Speed(speed::Speed),
     /// Time gp on very large shapes, against the cost of reading the data
     Scale(scale::Scale),
+    /// Time every operation at one size, and at ten times the rows, the classifiers and the classes
+    Growth(growth::Growth),
     /// Score the automatic blend against other blenders
     Blend(blend::Blend),
     /// Cross-check the backends on many generated problems
@@ -50,6 +53,7 @@ fn main() -> anyhow::Result<()> {
         }
         BenchCommand::Speed(command) => command.run(),
         BenchCommand::Scale(command) => command.run(),
+        BenchCommand::Growth(command) => command.run(),
         BenchCommand::Blend(command) => command.run(),
         BenchCommand::Differential(command) => command.run(),
         BenchCommand::Generate(command) => command.run(),
