@@ -6,12 +6,12 @@ use crate::Metric;
 use crate::embedded::Embedded;
 use crate::newton::{Bfgs, ModelSolver, QuadraticModel};
 use crate::rosen::euclidean;
-use crate::tuning::{descent as tuning, rounds};
+use crate::tuning::{descent as tuning, expectation, rounds};
 use crate::vector::difference;
 use mlr_core::cost::{BlockDiagonal, Curvature, Restriction};
 use mlr_core::working_set::line_search::{self, Iterate};
 use mlr_core::working_set::{Face, FaceMultipliers, damp};
-use mlr_core::{Coefficients, Entry, Loss, Monitor, Problem};
+use mlr_core::{Certificate, Coefficients, Entry, Loss, Monitor, Problem};
 use mlr_kernels::dot;
 
 /// Where a step's curvature comes from.
@@ -48,6 +48,12 @@ impl Objective<'_> {
 pub struct Descent<'a> {
     objective: Objective<'a>,
     is_quadratic: bool,
+    /// Whether the cost is cross-entropy, and the metric is not the paper's own.
+    takes_expectation_steps: bool,
+    /// Whether they should come first on this working set.
+    is_far: bool,
+    /// Whether the curvature on this working set is still to be taken. The iterate may lack its gradient too.
+    lacks_curvature: bool,
     model_solver: ModelSolver,
     entries: Vec<Entry>,
     /// The working set, grouped into columns.
@@ -70,6 +76,10 @@ impl<'a> Descent<'a> {
         Self {
             objective: Objective { cost, geometry, renews_hessian: true },
             is_quadratic,
+            takes_expectation_steps: metric == Metric::Hessian
+                && problem.form().loss() == Some(Loss::CrossEntropy),
+            is_far: false,
+            lacks_curvature: true,
             model_solver: ModelSolver::new(is_quadratic),
             entries: Vec::new(),
             set: Face::new(&[], problem.shape().classes()),
@@ -87,9 +97,14 @@ impl<'a> Descent<'a> {
         }
     }
 
-    /// Starts from `v` on sorted entries that include its support.
-    pub fn focus(&mut self, entries: Vec<Entry>, v: &Coefficients) {
+    /// Starts from `v` on sorted entries that include its support. `certificate` is that of `v`.
+    pub fn focus(&mut self, entries: Vec<Entry>, v: &Coefficients, certificate: Certificate) {
         let classes = self.set.classes;
+        self.is_far = self.takes_expectation_steps && certificate.gap > expectation::FAR_GAP;
+        self.last_gap = f64::INFINITY;
+        if self.can_keep_set(&entries, v, certificate.gap) {
+            return;
+        }
         self.objective.cost.focus(&entries);
         match &mut self.objective.geometry {
             Geometry::Hessian(hessian) => *hessian = BlockDiagonal::by_class(&entries, classes),
@@ -97,11 +112,18 @@ impl<'a> Descent<'a> {
             Geometry::Euclidean { .. } => {}
         }
         let x: Vec<f64> = entries.iter().map(|&entry| v[entry]).collect();
-        self.objective.renews_hessian = true;
-        self.iterate = self.objective.evaluate(x.clone(), &x);
+        self.iterate = Iterate { x, value: certificate.objective, gradient: Vec::new() };
+        self.lacks_curvature = true;
         self.set = Face::new(&entries, classes);
         self.entries = entries;
-        self.last_gap = f64::INFINITY;
+    }
+
+    /// Whether the last working set serves again, with its Hessian: it holds these entries and few more.
+    fn can_keep_set(&self, entries: &[Entry], v: &Coefficients, gap: f64) -> bool {
+        gap <= tuning::NEWTON_REGION
+            && self.entries.len() as f64 <= tuning::KEPT_SET_GROWTH * entries.len() as f64
+            && entries.iter().all(|entry| self.entries.binary_search(entry).is_ok())
+            && self.entries.iter().zip(&self.iterate.x).all(|(&entry, &value)| v[entry] == value)
     }
 
     pub fn value(&self) -> f64 {
@@ -117,6 +139,18 @@ impl<'a> Descent<'a> {
     /// Takes one step, unless the gap on the working set is within `goal` or no step helps. Returns
     /// whether it moved.
     pub fn step(&mut self, goal: f64, monitor: &Monitor<'_>) -> bool {
+        if std::mem::take(&mut self.is_far) && self.expectation_steps(goal, monitor) {
+            return true;
+        }
+        if self.lacks_curvature {
+            let is_done = !self.iterate.gradient.is_empty() && self.gap_at(&self.iterate) <= goal;
+            if is_done {
+                return false;
+            }
+            self.lacks_curvature = false;
+            self.objective.renews_hessian = true;
+            self.iterate = self.objective.evaluate(self.iterate.x.clone(), &self.iterate.x);
+        }
         let multipliers = FaceMultipliers::at(&self.set, &self.iterate.x, &self.iterate.gradient);
         let gap = multipliers.gap();
         if gap <= goal || !self.iterate.value.is_finite() {
@@ -138,6 +172,39 @@ impl<'a> Descent<'a> {
             }
             (None, _) => false,
         }
+    }
+
+    fn gap_at(&self, point: &Iterate) -> f64 {
+        FaceMultipliers::at(&self.set, &point.x, &point.gradient).gap()
+    }
+
+    /// Moves inward, and repeats the expectation–maximisation update for as long as it gains quickly.
+    /// Returns whether the cost fell.
+    ///
+    /// Far from the optimum, some outputs are far too small. Newton's method only doubles them, at the
+    /// price of a Hessian each time, while this gives each its share at once.
+    fn expectation_steps(&mut self, goal: f64, monitor: &Monitor<'_>) -> bool {
+        self.objective.renews_hessian = false;
+        let inner = self.set.toward_centre(&self.iterate.x, expectation::INTERIOR_SHARE);
+        let mut point = self.objective.evaluate(inner, &[]);
+        let mut last_gap = f64::INFINITY;
+        loop {
+            let gap = self.gap_at(&point);
+            let gains_quickly = gap < expectation::RATE * last_gap && gap > goal.max(expectation::NEAR_GAP);
+            if !gains_quickly || monitor.interruption().is_some() {
+                break;
+            }
+            last_gap = gap;
+            let scale = |(x, slope): (&f64, &f64)| x * (-slope).max(expectation::LEAST_FACTOR);
+            let mut scaled: Vec<f64> = point.x.iter().zip(&point.gradient).map(scale).collect();
+            self.set.clip(&mut scaled);
+            point = self.objective.evaluate(scaled, &[]);
+        }
+        let is_lower = point.value < self.iterate.value;
+        if is_lower {
+            self.iterate = point;
+        }
+        is_lower
     }
 
     /// Decides from the last step's gain whether to renew the Hessian and to solve its model harder.

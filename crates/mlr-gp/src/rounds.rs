@@ -41,7 +41,7 @@ pub fn solve(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> 
         }
 
         // 3. Descend: take feasible steps on the working set alone.
-        descent.focus(entries, &v);
+        descent.focus(entries, &v, certificate);
         for _ in 0..descent.steps_per_round() {
             let has_moved = descent.step(goal, &monitor);
             if !has_moved {

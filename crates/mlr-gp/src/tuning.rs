@@ -49,6 +49,8 @@ pub mod rounds {
 pub mod descent {
     /// Below this gap the Hessian hardly changes from step to step, so an old one may serve.
     pub const NEWTON_REGION: f64 = 1e-3;
+    /// The last working set then serves too, if it has at most this many times the entries that are wanted.
+    pub const KEPT_SET_GROWTH: f64 = 1.5;
     /// An old Hessian still serves while each step leaves at most this share of the gap.
     pub const SUPERLINEAR_RATE: f64 = 0.03;
     /// A step that leaves more than this share of the gap shows that the model, or the accuracy to
@@ -78,6 +80,19 @@ pub mod descent {
     pub const MAX_LENGTH: f64 = 1e12;
     /// The growth of the length after a step that met no curvature, and so could have been longer.
     pub const LENGTH_GROWTH: f64 = 2.0;
+}
+
+pub mod expectation {
+    /// Above this gap, some output is so far below its optimum that Newton's method would crawl.
+    pub const FAR_GAP: f64 = 1.0;
+    /// Below this one, Newton's method is the quicker.
+    pub const NEAR_GAP: f64 = 0.1;
+    /// The share of the start that is the centre of the working set, since the update cannot raise a zero.
+    pub const INTERIOR_SHARE: f64 = 0.15;
+    /// The updates go on while each leaves less than this share of the gap.
+    pub const RATE: f64 = 0.7;
+    /// The least factor of an entry, which a penalty could otherwise make negative.
+    pub const LEAST_FACTOR: f64 = 1e-10;
 }
 
 pub mod newton {
@@ -129,6 +144,37 @@ pub mod conjugate {
     pub const MAX_GRACE: usize = 32;
     /// The bounds are tested once in this many iterations, since a test costs a part of one.
     pub const BOUND_TEST_PERIOD: usize = 2;
+}
+
+pub mod barrier {
+    /// The faces on one model after which the barrier method is tried. They cost about half as much as it does.
+    pub const PATIENCE: usize = 30;
+    /// Each failure multiplies that by this, so that failures take a small share of the time.
+    pub const PATIENCE_GROWTH: usize = 8;
+    /// The most Hessian products that a step's projection may cost to set up. Many classifiers exceed it.
+    pub const MAX_SET_UP: usize = 20;
+    /// The share by which a cell's diagonal is raised, so that its inverse has some correct digits.
+    pub const CELL_DAMPING: f64 = 1e-11;
+    /// The share of the start that is the centre of the set. Less leaves the first steps short.
+    pub const INTERIOR_SHARE: f64 = 0.1;
+    /// The least gap that the start is taken to have, since it has been moved inward.
+    pub const FIRST_GAP: f64 = 1e-3;
+    /// The share of its weight that the barrier keeps in the first step, and at most in any.
+    pub const FIRST_CENTRING: f64 = 0.3;
+    /// The least such share, after a full step.
+    pub const LEAST_CENTRING: f64 = 0.05;
+    /// The share of the way to the nearest bound that a step may go.
+    pub const TO_BOUND: f64 = 0.99;
+    /// A step's squared error, in units of the barrier's weight. Below one it keeps the point central.
+    pub const RESIDUAL_SHARE: f64 = 0.3;
+    /// The most conjugate gradient iterations for a step. Where the cells suit the Hessian, ten are usual.
+    pub const MAX_ITERATIONS: usize = 60;
+    /// The most steps. Twenty to forty are usual.
+    pub const MAX_STEPS: usize = 80;
+    /// The share of the goal that is reached, so that most zeros stand out.
+    pub const GOAL_SHARE: f64 = 0.01;
+    /// An entry is taken for a zero if the last step removes more than this share of it.
+    pub const VANISHING_FALL: f64 = 0.5;
 }
 
 pub mod bfgs {

@@ -165,12 +165,17 @@ impl<'a> Input<'a> {
         let names: Vec<String> = self.layout.classes().iter().filter(|_| are_calls).map(Into::into).collect();
         let finder = ClassFinder::new(&names);
         let values = if source.has_predictions { self.values } else { ValueKind::Probabilities };
-        let fill = |row: usize, output: &mut [f64]| match self.rows.get(member.source, row) {
-            Some(own) => member.read(source, own, values, &finder, output),
-            None => {
-                output.fill(f64::NAN);
-                Ok(())
+        let in_place = member.borrowed(source);
+        let fill = |row: usize, output: &mut [f64]| {
+            match (self.rows.get(member.source, row), &in_place) {
+                (Some(own), Some((numbers, stride))) => {
+                    numbers.copy_to(own * stride, output);
+                    values.convert(output);
+                }
+                (Some(own), None) => member.read(source, own, values, &finder, output)?,
+                (None, _) => output.fill(f64::NAN),
             }
+            Ok(())
         };
         // Any other input is on the heap already, so only copies of mapped arrays gain from a file.
         let is_mapped = source.path.is_some() && source.table().is_none();

@@ -70,7 +70,7 @@ pub mod wide;
 pub use ahead::Ahead;
 pub use gram::{add_gram, add_tile_product, as_matrix, mirror_lower};
 pub use lanes::{Lanes, RowGroup, flat, flat_mut, group_range, group_rows, grown, tile_groups};
-pub use log_loss::{log_loss, log_loss_of_sums};
+pub use log_loss::{log_loss, log_loss_of_sums, unweighted_log_loss_of_sums};
 pub use sparse::SparseMatrix;
 pub use store::store_rows;
 pub use symmetric::add_block_products;

@@ -29,6 +29,38 @@ pub fn log_loss(outputs: &[Lanes], weights: &mut [Lanes]) -> f64 {
     totals.0.iter().sum()
 }
 
+/// Returns `−Σ ln(scale × (first + second))`, for arguments from 1e-15 to 2. It takes one logarithm of many.
+pub fn unweighted_log_loss_of_sums(first: &[f64], second: &[f64], scale: f64) -> f64 {
+    /// The products that are kept side by side: four of the widest vectors.
+    const WIDTH: usize = 4 * Lanes::COUNT;
+    /// A product of this many arguments is a normal number.
+    const FACTORS: usize = 20;
+    let mut totals = [0.0; WIDTH];
+    vectorised(
+        #[inline(always)]
+        || {
+            for (first, second) in first.chunks(FACTORS * WIDTH).zip(second.chunks(FACTORS * WIDTH)) {
+                let mut products = [1.0; WIDTH];
+                let (first, first_rest) = first.as_chunks::<WIDTH>();
+                let (second, second_rest) = second.as_chunks::<WIDTH>();
+                for (first, second) in first.iter().zip(second) {
+                    for lane in 0..WIDTH {
+                        products[lane] *= (first[lane] + second[lane]) * scale;
+                    }
+                }
+                let mut rest = [1.0; WIDTH];
+                for ((factor, first), second) in rest.iter_mut().zip(first_rest).zip(second_rest) {
+                    *factor = (first + second) * scale;
+                }
+                for lane in 0..WIDTH {
+                    totals[lane] -= ln(products[lane] * rest[lane]);
+                }
+            }
+        },
+    );
+    totals.iter().sum()
+}
+
 /// Returns `−Σ weight × ln(scale × (first + second))`, for sums that are positive.
 pub fn log_loss_of_sums(first: &[f64], second: &[f64], scale: f64, weights: &[f64]) -> f64 {
     const LENGTH: usize = BATCH * Lanes::COUNT;

@@ -2,7 +2,7 @@
 //! that makes each row sum to one.
 #![allow(unsafe_code, reason = "bounds are checked once a group, not once a row")]
 
-use super::ahead::{LINE, prefetch};
+use super::ahead::{LINE, QUAD_WIDTH, prefetch};
 use super::rows::{StridedRows, positions};
 use super::transpose::{Float, Transposer, widen_all};
 use super::{Ahead, Lanes, RowGroup, dispatch};
@@ -12,6 +12,8 @@ use pulp::Simd;
 const LEAD_LINES: usize = 64;
 /// Values less than half a cache line apart are taken to share one.
 const SAME_LINE_BYTES: usize = 32;
+/// If one output in this many is wanted, turning whole quads is quicker than reading single values.
+const OUTPUTS_A_WANTED: usize = 3;
 /// The rows that [`add_rows`] adds at once, so that each sum is read and written once for them all.
 pub const ADDED_ROWS: usize = 4;
 
@@ -78,6 +80,9 @@ dispatch! {
         outputs: &[usize],
         tile: &mut [Lanes],
     ) {
+        let transposer = Transposer::<S>::new();
+        let transposes =
+            OUTPUTS_A_WANTED * outputs.len() >= rows.width && outputs.iter().all(|&output| output < rows.width);
         // One output for each cache line that may hold any.
         let mut lines = outputs.to_vec();
         lines.dedup_by(|next, kept| (*next - *kept) * size_of::<T>() < SAME_LINE_BYTES);
@@ -98,6 +103,18 @@ dispatch! {
                 fetch(later);
             }
             let scale = scales.gather(group, 0);
+            if transposes && rows.padded_groups(std::slice::from_ref(group)) == 1 {
+                let mut slot = 0;
+                while let Some(quad) = outputs.get(slot).map(|output| output / QUAD_WIDTH) {
+                    // SAFETY: the rows were just compared with `padded_rows`, and the outputs with the width.
+                    let turned = unsafe { rows.quad(transposer, positions(group), quad) };
+                    while let Some(output) = outputs.get(slot).filter(|&output| output / QUAD_WIDTH == quad) {
+                        tile[slot * groups.len() + g] = turned[output % QUAD_WIDTH].times(simd, scale);
+                        slot += 1;
+                    }
+                }
+                continue;
+            }
             let own = group.map(|row| rows.row(row as usize));
             for (slot, &output) in outputs.iter().enumerate() {
                 tile[slot * groups.len() + g] = widen_all(own.map(|row| row[output])).times(simd, scale);

@@ -4,7 +4,8 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 /// The command's flags that messages name, as Python spells them. A longer one comes before its prefix.
-const SPELLINGS: [(&str, &str); 13] = [
+const SPELLINGS: [(&str, &str); 14] = [
+    ("--methods", "methods="),
     ("--missing drop", "missing=\"drop\""),
     ("--missing mean", "missing=\"mean\""),
     ("--trust-input", "trust_input=True"),

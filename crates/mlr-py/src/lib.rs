@@ -4,6 +4,7 @@
 mod failure;
 mod input;
 mod model;
+mod notices;
 mod options;
 mod partitions;
 mod running;
@@ -14,6 +15,7 @@ use mlr::stack::{Method, Recipe, Split};
 use mlr_io::Training;
 use mlr_report::Report;
 use model::PyModel;
+use notices::Notices;
 use numpy::PyArray2;
 use options::Options;
 use pyo3::prelude::*;
@@ -32,7 +34,7 @@ struct FitResult {
     model: PyModel,
     /// Why the fit ended early, if it did.
     ending: Option<&'static str>,
-    notices: Vec<String>,
+    notices: Notices,
     /// The notices that say so.
     unconverged: Vec<String>,
     read: String,
@@ -41,11 +43,11 @@ struct FitResult {
 }
 
 impl FitResult {
-    fn new(trained: Trained, training: &Training<'_>) -> Self {
+    fn new(trained: Trained, notices: Notices, training: &Training<'_>) -> Self {
         let unconverged = trained.notices.iter().filter(|notice| notice.is_unconverged());
         Self {
             ending: trained.ending.map(mlr::Status::name),
-            notices: trained.notices.iter().map(failure::in_python_terms).collect(),
+            notices,
             unconverged: unconverged.map(ToString::to_string).collect(),
             read: training.account().to_string(),
             skipped: training.account().inputs.iter().flat_map(|input| input.skipped.clone()).collect(),
@@ -65,7 +67,9 @@ fn fit(py: Python<'_>, rows: PyRows<'_>, options: Options) -> Fallible<FitResult
         is_small && options.is_aimless() && recipe.is_one_problem() && solver.name() == mlr::DEFAULT_BACKEND;
     let work = |recipe: &Recipe<'_>| {
         rows.with_job(&options, recipe, |recipe, job, training| {
-            Ok(FitResult::new(workflow::fit(recipe, job)?, training))
+            let trained = workflow::train(recipe, job)?;
+            let notices = Notices::of(&trained, job.data)?;
+            Ok(FitResult::new(trained, notices, training))
         })
     };
     if is_quick { briefly(py, options.n_jobs, || work(&recipe)) } else { interruptibly(py, &options, work) }
@@ -105,6 +109,10 @@ fn compare<'py>(
             let comparison = workflow::compare(recipe, job, methods.as_deref(), folds)?;
             let explanation = workflow::explain(recipe, job, &comparison)?;
             let mut fields = json!(comparison);
+            for notice in fields["notices"].as_array_mut().into_iter().flatten() {
+                notice["message"] =
+                    failure::in_python_terms(&notice["message"].as_str().unwrap_or_default()).into();
+            }
             fields["read"] = training.account().to_string().into();
             fields["labels"] = json!(explanation.model.overview().labels);
             fields["samples"] = json!(job.data.samples());

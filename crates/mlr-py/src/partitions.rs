@@ -91,7 +91,8 @@ pub fn fit_statistics(
     interruptibly(py, &options, |recipe| {
         sample.with_job(&options, recipe, |recipe, job, training| {
             let trained = workflow::fit_statistics(recipe, Statistics::from_bytes(statistics)?, job)?;
-            Ok(FitResult::new(trained, training))
+            let notices = crate::Notices::of(&trained, job.data)?;
+            Ok(FitResult::new(trained, notices, training))
         })
     })
 }

@@ -1,13 +1,26 @@
 //! A fit under way: its recipe, the time that it has left and its place in the whole work.
 
+use crate::method::Method;
 use crate::recipe::{Recipe, Stage};
-use mlr_core::{Settings, Status};
+use mlr_core::{Problem, Settings, Solution, Solver, Status};
 use std::ops::Range;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 /// The gap for a solve that only serves a choice. Held-out losses differ by far more.
 const INNER_TOLERANCE: f64 = 1e-6;
+
+struct NoSolver;
+
+impl Solver for NoSolver {
+    fn name(&self) -> &str {
+        "absent"
+    }
+
+    fn solve(&self, _: &Problem<'_>, _: &Settings<'_>) -> mlr_core::Result<Solution> {
+        Err(mlr_core::Error::Unsupported { solver: self.name().into(), reason: "none was chosen".into() })
+    }
+}
 
 /// A recipe whose clock is running.
 #[derive(Clone, Copy)]
@@ -22,6 +35,11 @@ impl<'a> Fitting<'a> {
     pub fn start(recipe: Recipe<'a>) -> Self {
         let deadline = recipe.settings.time_limit.and_then(|limit| Instant::now().checked_add(limit));
         Self { recipe, deadline, span: (0.0, 1.0) }
+    }
+
+    /// For brief work that has no settings of its own, and calls no solver.
+    pub fn unlimited() -> Self {
+        Self::start(Recipe::new(Method::Mean, &NoSolver))
     }
 
     /// The same clock with another recipe.

@@ -88,6 +88,14 @@ impl Model {
         }
     }
 
+    /// The function, if it is a linear blend of the classifiers and nothing more.
+    pub(crate) fn as_linear(&self) -> Option<&Mixture> {
+        match &self.file.rule {
+            Rule::Linear(mixture) => Some(mixture),
+            _ => None,
+        }
+    }
+
     /// The names of the classifiers, followed by those of any members derived from them.
     pub fn members(&self) -> Vec<String> {
         let mut names: Vec<String> = self.layout().classifiers().iter().map(Into::into).collect();

@@ -20,7 +20,7 @@ pub struct Compare {
     /// The number of folds, or each row's own fold
     #[arg(long, value_name = "K|FILE|COLUMN", default_value = "5")]
     folds: String,
-    /// The methods to compare [default: all]
+    /// The methods to compare [default: all but any that would take most of the time]
     #[arg(long, value_delimiter = ',', value_parser = one_of::<Method>(Method::NAMES))]
     methods: Vec<Method>,
     /// Print one JSON object in place of the table

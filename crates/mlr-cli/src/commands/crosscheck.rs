@@ -1,6 +1,8 @@
 use crate::arguments::{Data, ReadFlags, Solving, one_of};
+use crate::signals::Signals;
 use crate::terminal::{self, Bar};
 use anyhow::Result;
+use mlr::Settings;
 use mlr::crosscheck::{CrossCheck, Run, Verdict};
 use mlr::stack::workflow::{self, Lineup};
 use mlr::stack::{Method, Recipe, Shrinkage, Stage};
@@ -38,14 +40,16 @@ impl Crosscheck {
         let data = training.dataset()?;
         let backends = mlr::backends();
         let solvers: Vec<&dyn mlr::Solver> = backends.iter().map(AsRef::as_ref).collect();
+        let signals = Signals::catch()?;
+        let bar = Bar::start();
+        let show = |stage: Stage<'_>| bar.show(stage);
         let recipe = Recipe {
             loss: self.solving.loss,
-            settings: self.solving.settings(),
+            settings: Settings { interrupt: Some(&signals.interrupt), ..self.solving.settings() },
             shrinkage: Shrinkage::Fixed(self.shrinkage),
+            progress: Some(&show),
             ..Recipe::new(self.method, solvers[0])
         };
-        let bar = Bar::start();
-        bar.show(Stage { name: "solving", done: 0.0 });
         let lineup = if self.all_backends { Lineup::All } else { Lineup::WithoutSlow };
         let report = workflow::crosscheck(&recipe, &data, &solvers, lineup)?;
         bar.clear();
@@ -55,6 +59,7 @@ impl Crosscheck {
             terminal::say(format_args!("{}\n\n{}", training.account(), describe(&report)))?;
         }
         Ok(match report.verdict {
+            _ if signals.is_interrupted() => signals.exit_code(),
             Verdict::Agree => ExitCode::SUCCESS,
             Verdict::Disagree => ExitCode::FAILURE,
             Verdict::Inconclusive => INCONCLUSIVE.into(),
@@ -85,6 +90,12 @@ fn describe(report: &CrossCheck) -> String {
     let left_out =
         |name| format!("Left out: {name} would take far longer than the rest; --all-backends runs it.");
     lines.extend(report.left_out.iter().map(left_out));
+    lines.extend(
+        report
+            .unfinished
+            .iter()
+            .map(|name| format!("Unfinished: the check ended before {name} was audited.")),
+    );
     lines.extend(report.disagreements.iter().map(|fault| format!("Disagreement: {fault}.")));
     let verdict = match report.verdict {
         Verdict::Agree => "The backends agree.",

@@ -145,7 +145,7 @@ impl Findings<'_> {
     }
 
     fn to_json(&self, recipe: &Recipe<'_>, data: &Dataset<'_>) -> Result<Value> {
-        let Trained { model, notices, elapsed, ending } = &self.trained;
+        let Trained { model, notices, elapsed, ending, .. } = &self.trained;
         let mut fields = json!(model.overview());
         if let Some(status) = ending {
             fields["status"] = json!(status);

@@ -80,6 +80,13 @@ impl BlockDiagonal {
         self.blocks().flat_map(|(rows, block)| block.iter().copied().step_by(rows.len() + 1))
     }
 
+    /// Replaces the diagonal.
+    pub fn set_diagonal(&mut self, diagonal: &[f64]) {
+        for (rows, block) in self.blocks_mut() {
+            block.iter_mut().step_by(rows.len() + 1).zip(&diagonal[rows]).for_each(|(old, new)| *old = *new);
+        }
+    }
+
     /// `product += self × x`.
     pub fn add_product(&self, x: &[f64], product: &mut [f64]) {
         let work = self.stored();

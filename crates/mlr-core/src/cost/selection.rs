@@ -73,8 +73,13 @@ pub struct SparsePoint {
 
 impl SparsePoint {
     pub fn new(v: &Coefficients) -> Self {
-        let (entries, values) = v.non_zeros().into_iter().unzip();
-        Self { support: Selection::new(entries, v.shape().classes()), values }
+        Self::from_non_zeros(v.non_zeros(), v.shape().classes())
+    }
+
+    /// Takes them sorted.
+    pub fn from_non_zeros(non_zeros: Vec<(Entry, f64)>, classes: usize) -> Self {
+        let (entries, values) = non_zeros.into_iter().unzip();
+        Self { support: Selection::new(entries, classes), values }
     }
 
     pub fn of_class(&self, class: usize) -> (&[Entry], &[f64]) {

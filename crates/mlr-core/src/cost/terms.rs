@@ -39,6 +39,8 @@ pub struct Chunk {
 
 pub struct Terms {
     classes: usize,
+    /// Whether a chunk holds every class of a stretch of rows. If not, it is one run.
+    is_local: bool,
     rows: Vec<RowGroup>,
     /// Sample weight times target, with zeros as padding. Empty when they are all one.
     weights: Vec<Lanes>,
@@ -49,19 +51,28 @@ pub struct Terms {
 impl Terms {
     /// Keeps the terms for which `keep(sample, class)` holds.
     pub fn new(data: &Dataset<'_>, keep: impl Fn(usize, usize) -> bool + Sync) -> Self {
+        // Narrow rows share cache lines with other classes' rows, so they are sorted only locally.
+        Self::sorted(data, keep, data.shape().classes() <= NARROW)
+    }
+
+    /// The same where few of the rows have weight.
+    pub fn scattered(data: &Dataset<'_>, keep: impl Fn(usize, usize) -> bool + Sync) -> Self {
+        Self::sorted(data, keep, false)
+    }
+
+    fn sorted(data: &Dataset<'_>, keep: impl Fn(usize, usize) -> bool + Sync, is_local: bool) -> Self {
         let classes = data.shape().classes();
         let samples = data.samples();
         // A tile holds only the working columns, here taken to be half of all.
         let height = tile_groups(data.shape().columns() / 2);
-        // Narrow rows share cache lines with other classes' rows, so they are sorted only locally.
         // A full run is `height` groups of eight, so an eighth of one is `height` samples.
-        let chunk_samples = if classes <= NARROW { CHUNK_EIGHTHS * height * classes } else { samples.max(1) };
+        let chunk_samples = if is_local { CHUNK_EIGHTHS * height * classes } else { samples.max(1) };
         let sort = CountingSort { data, keep, chunk_samples };
         let work = SORT_WORK * samples;
         let stripes = parallel::stripes(samples.div_ceil(chunk_samples), work, SORT_STRIPES);
         let counts = parallel::map(stripes.clone(), work, |chunks| sort.count(chunks));
 
-        let mut terms = Self::empty(classes);
+        let mut terms = Self::empty(classes, is_local);
         let mut stripe_groups = Vec::new();
         for (chunks, counts) in stripes.iter().zip(&counts) {
             for (chunk, counts) in chunks.clone().zip(counts.chunks(classes)) {
@@ -84,8 +95,15 @@ impl Terms {
         terms
     }
 
-    fn empty(classes: usize) -> Self {
-        Self { classes, rows: Vec::new(), weights: Vec::new(), runs: Vec::new(), chunks: Vec::new() }
+    fn empty(classes: usize, is_local: bool) -> Self {
+        Self {
+            classes,
+            is_local,
+            rows: Vec::new(),
+            weights: Vec::new(),
+            runs: Vec::new(),
+            chunks: Vec::new(),
+        }
     }
 
     /// Lays out the runs for this many terms of each class.
@@ -104,7 +122,7 @@ impl Terms {
                 });
             }
         }
-        if self.classes <= NARROW {
+        if self.is_local {
             self.chunks.push(Chunk { runs: first_run..self.runs.len(), rows });
         } else {
             self.chunks.extend(
@@ -115,11 +133,11 @@ impl Terms {
 
     /// About one term in `factor`, spread evenly over the rows of each class.
     pub fn thinned(&self, factor: usize) -> Self {
-        let mut thin = Self::empty(self.classes);
+        let mut thin = Self::empty(self.classes, self.is_local);
         let height = self.runs.iter().map(|run| run.groups.len()).max().unwrap_or(1);
         let mut counters = vec![0usize; self.classes];
         // As many chunks merge as it takes to fill the runs again.
-        let merged = if self.classes <= NARROW { factor } else { self.chunks.len().max(1) };
+        let merged = if self.is_local { factor } else { self.chunks.len().max(1) };
         for first in (0..self.chunks.len()).step_by(merged) {
             let mut by_class = vec![Vec::new(); self.classes];
             for run in self.runs_of(first..self.chunks.len().min(first + merged)) {

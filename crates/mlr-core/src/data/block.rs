@@ -65,14 +65,32 @@ impl<'a> Block<'a> {
     }
 
     pub fn take(&self, rows: &[usize]) -> Block<'static> {
+        let runs = rows.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len());
+        self.take_runs(runs, rows.len())
+    }
+
+    /// A copy of runs of consecutive rows, which number `count` in all.
+    pub fn take_runs(
+        &self,
+        runs: impl Iterator<Item = Range<usize>> + Clone,
+        count: usize,
+    ) -> Block<'static> {
         let values = either!(&self.values, values => {
-            let mut taken = Vec::with_capacity(rows.len() * self.classes);
-            for row in rows {
-                taken.extend_from_slice(&values[row * self.stride..][..self.classes]);
+            let mut taken = Vec::with_capacity(count * self.classes);
+            memory::prefer_huge_pages(&mut taken);
+            for run in runs.clone() {
+                if self.stride == self.classes {
+                    taken.extend_from_slice(&values[run.start * self.stride..run.end * self.stride]);
+                } else {
+                    run.for_each(|row| taken.extend_from_slice(&values[row * self.stride..][..self.classes]));
+                }
             }
             taken.into()
         });
-        let scales = rows.iter().filter_map(|&row| self.scales.get(row).copied()).collect();
+        let scales = match self.scales.is_empty() {
+            true => Cow::default(),
+            false => runs.flat_map(|run| &self.scales[run]).copied().collect(),
+        };
         Block { values, classes: self.classes, stride: self.classes, scales }
     }
 
@@ -91,12 +109,24 @@ impl<'a> Block<'a> {
         self.values.get(row * self.stride + output)
     }
 
+    /// A row before rescaling, as it is in memory.
+    #[inline]
+    pub fn bytes(&self, row: usize) -> &[u8] {
+        either!(&self.values, values => bytemuck::cast_slice(&values[row * self.stride..][..self.classes]))
+    }
+
     fn raw_row(&self, row: usize) -> impl Iterator<Item = f64> + '_ {
         (0..self.classes).map(move |output| self.raw(row, output))
     }
 
+    /// The factor that makes a row sum to one.
+    #[inline]
+    pub fn scale(&self, row: usize) -> f64 {
+        self.scales.get(row).copied().unwrap_or_else(|| self.raw_row(row).sum::<f64>().recip())
+    }
+
     pub fn row(&self, row: usize) -> impl Iterator<Item = f64> + '_ {
-        let scale = self.scales.get(row).copied().unwrap_or_else(|| self.raw_row(row).sum::<f64>().recip());
+        let scale = self.scale(row);
         self.raw_row(row).map(move |value| value * scale)
     }
 

@@ -1,7 +1,11 @@
 //! What a model remembers of its training input, so that it treats new input alike.
 
 use crate::{Error, Labels, Layout, Result, Shape, Summary, numeric_value, sorted_order};
+use mlr_kernels::{exp, vectorised};
 use serde::{Deserialize, Serialize};
+
+/// A logit that is further below the largest gives zero, in place of about 1e-304 or less.
+const LEAST_LOGIT: f64 = -700.0;
 
 crate::keywords! {
     /// What the classifiers put out, before any conversion to probabilities.
@@ -24,18 +28,33 @@ impl ValueKind {
     ///
     /// A row that cannot be converted is left alone, for the check of probabilities to report.
     pub fn convert(self, row: &mut [f64]) {
+        vectorised(
+            #[inline(always)]
+            || self.convert_inline(row),
+        );
+    }
+
+    #[inline(always)]
+    fn convert_inline(self, row: &mut [f64]) {
         let largest = row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let valid = |value: &f64| if self == Self::Logits { !value.is_nan() } else { *value >= 0.0 };
-        if !largest.is_finite() || !row.iter().all(valid) {
+        let least = if self == Self::Logits { f64::NEG_INFINITY } else { 0.0 };
+        // With no early exit, the test is vectorised.
+        let is_valid = row.iter().fold(true, |all, &value| all & (value >= least));
+        if !largest.is_finite() || !is_valid {
             return;
         }
         match self {
-            Self::Logits => row.iter_mut().for_each(|value| *value = (*value - largest).exp()),
+            Self::Logits => {
+                for value in row.iter_mut() {
+                    let shifted = *value - largest;
+                    *value = if shifted < LEAST_LOGIT { 0.0 } else { exp(shifted) };
+                }
+            }
             Self::Scores | Self::Votes if largest > 0.0 => row.iter_mut().for_each(|value| *value /= largest),
             Self::Votes => row.fill(1.0),
             Self::Probabilities | Self::Scores => return,
         }
-        let sum: f64 = row.iter().sum();
+        let sum = mlr_kernels::sum(row);
         row.iter_mut().for_each(|value| *value /= sum);
     }
 }

@@ -169,6 +169,11 @@ impl<'a> Dataset<'a> {
         Ok(self)
     }
 
+    /// A view with weights that are sums of its own, and so may be above the limit on one.
+    pub(crate) fn with_any_weights(&self, weights: Vec<f64>) -> Dataset<'_> {
+        Dataset { weights: Some(weights.into()), ..self.slice(0..self.samples()) }
+    }
+
     /// A view whose weights sum to [Kish's sample size](WeightTotals::kish_samples), whatever their unit was.
     pub fn with_unit_free_weights(&self) -> Dataset<'_> {
         let totals = self.totals();
@@ -316,6 +321,24 @@ impl<'a> Dataset<'a> {
             targets,
             weights: self.weights().map(|weights| weights[start..][..count].into()),
         }
+    }
+
+    /// A view in which only the given samples keep their weight. A fit on it equals one on a [copy](Self::take) of them.
+    pub fn only(&self, samples: &[usize]) -> Result<Dataset<'_>> {
+        super::predictions::check_positions("sample position", samples, self.samples())?;
+        let mut weights = vec![0.0; self.samples()];
+        samples.iter().for_each(|&sample| weights[sample] += self.weight(sample));
+        Ok(self.with_any_weights(weights))
+    }
+
+    /// A copy that borrows nothing.
+    pub fn to_static(&self) -> Dataset<'static> {
+        let targets = match &self.targets {
+            TargetTable::Labels(labels) => TargetTable::Labels(labels.to_vec().into()),
+            TargetTable::Soft(table) => TargetTable::Soft(table.to_vec().into()),
+        };
+        let weights = self.weights().map(|weights| weights.to_vec().into());
+        Dataset { predictions: self.predictions.to_static(), targets, weights }
     }
 
     /// A copy of the given samples, in the given order.

@@ -121,6 +121,18 @@ impl<'a> Predictions<'a> {
         self.blocks[classifier].row(sample)
     }
 
+    /// One value of that [`row`](Self::row).
+    ///
+    /// # Panics
+    /// If a position is out of range.
+    #[inline]
+    pub fn value(&self, classifier: usize, sample: usize, class: usize) -> f64 {
+        self.check_sample(sample);
+        assert!(class < self.shape().classes(), "class {class} is out of range");
+        let block = &self.blocks[classifier];
+        block.raw(sample, class) * block.scale(sample)
+    }
+
     /// A view shares its parent's memory, so indexing alone would not stop at the view's end.
     fn check_sample(&self, sample: usize) {
         assert!(sample < self.samples, "sample {sample} is out of range for {} samples", self.samples);
@@ -203,6 +215,12 @@ impl<'a> Predictions<'a> {
         let work = samples.len() * self.shape().columns();
         let blocks = parallel::map(self.blocks.iter().collect(), work, |block| block.take(samples));
         Ok(Predictions { layout: self.layout.clone(), samples: samples.len(), blocks })
+    }
+
+    pub(super) fn to_static(&self) -> Predictions<'static> {
+        let blocks =
+            self.blocks.iter().map(|block| block.take_runs(std::iter::once(0..self.samples), self.samples));
+        Predictions { layout: self.layout.clone(), samples: self.samples, blocks: blocks.collect() }
     }
 
     /// These predictions in a model's own order of classifiers and classes.

@@ -76,6 +76,17 @@ impl Values<'_> {
         either!(self, values => values.len())
     }
 
+    /// Fills `output` with the values from `first` on.
+    ///
+    /// # Panics
+    /// If there are too few.
+    pub fn copy_to(&self, first: usize, output: &mut [f64]) {
+        either!(self, values => {
+            let values = &values[first..][..output.len()];
+            output.iter_mut().zip(values).for_each(|(slot, value)| *slot = value.widen());
+        });
+    }
+
     #[inline]
     pub(super) fn get(&self, position: usize) -> f64 {
         either!(self, values => values[position].widen())

@@ -85,6 +85,12 @@ impl<'a> Problem<'a> {
         Self::assemble(layout, samples, &seen, feasible, |_| Quadratic::from_statistics(statistics))
     }
 
+    /// Says which rows the statistics were gathered from, so that an audit can start again from them.
+    pub fn gathered_from(self, data: &'a Dataset<'a>) -> Result<Self> {
+        self.shape().check_same(data.shape())?;
+        Ok(Self { rows: Some(data), ..self })
+    }
+
     fn from_rows<C: Cost + 'a>(
         data: &Dataset<'_>,
         feasible: FeasibleSet,

@@ -6,8 +6,29 @@
 use super::QuadraticModel;
 use crate::rosen::Projector;
 use crate::tuning::conjugate::{BOUND_TEST_PERIOD, REDUCTION};
-use crate::vector::reciprocals;
 use mlr_kernels::{axpy, dot, vectorised};
+
+/// A projection onto the directions that keep Ct2, in a metric that is like the Hessian.
+pub trait Preconditioner {
+    /// The direction of steepest descent. It also drops the part of the residual that the constraints
+    /// absorb, which keeps the products accurate. That is Gould, Hribar and Nocedal's residual update.
+    fn precondition(&self, residual: &mut [f64]) -> Vec<f64>;
+}
+
+impl Preconditioner for Projector<'_> {
+    fn precondition(&self, residual: &mut [f64]) -> Vec<f64> {
+        let descent = self.descend(residual);
+        vectorised(
+            #[inline(always)]
+            || {
+                for ((slope, step), mobility) in residual.iter_mut().zip(&descent).zip(&self.mobility) {
+                    *slope = -step / mobility;
+                }
+            },
+        );
+        descent
+    }
+}
 
 /// When to stop iterating.
 pub struct Stopping<'a> {
@@ -27,20 +48,18 @@ pub struct Attempt {
 
 /// Approximately minimises the model over the projector's face.
 pub fn direction(
-    projector: &Projector<'_>,
+    projector: &impl Preconditioner,
     model: QuadraticModel<'_>,
     stopping: Stopping<'_>,
     is_interrupted: impl Fn() -> bool,
 ) -> Attempt {
-    let diagonal = reciprocals(&projector.mobility);
     let mut residual = model.gradient.to_vec();
     let mut direction = vec![0.0; residual.len()];
     let mut search = vec![0.0; residual.len()];
     let mut product = vec![0.0; residual.len()];
     let mut last_squared_residual = f64::INFINITY;
     for iteration in 0.. {
-        let mut descent = projector.descend(&residual);
-        update_residual(&mut residual, &descent, &diagonal);
+        let mut descent = projector.precondition(&mut residual);
         let squared_residual = -dot(&residual, &descent);
         let goal = *stopping.residual_goal.get_or_insert(REDUCTION * squared_residual);
         if squared_residual <= goal || !squared_residual.is_finite() {
@@ -69,19 +88,6 @@ pub fn direction(
         last_squared_residual = squared_residual;
     }
     Attempt { direction, is_good_enough: true }
-}
-
-/// Drops the part of the residual that the constraints absorb, which keeps the products accurate.
-/// This is Gould, Hribar and Nocedal's residual update.
-fn update_residual(residual: &mut [f64], descent: &[f64], diagonal: &[f64]) {
-    vectorised(
-        #[inline(always)]
-        || {
-            for ((slope, step), curvature) in residual.iter_mut().zip(descent).zip(diagonal) {
-                *slope = -step * curvature;
-            }
-        },
-    );
 }
 
 #[cfg(test)]

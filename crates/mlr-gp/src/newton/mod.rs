@@ -2,9 +2,12 @@
 //!
 //! - [`model`] changes faces until the model's minimiser on one of them is feasible.
 //! - [`direction`] finds the minimiser on one face, by [`cholesky`] or by [`conjugate`] gradients.
+//! - [`barrier`] finds the right face from inside the bounds, if that takes [`model`] too long. It projects by [`cells`].
 //! - [`bfgs`] estimates the Hessian of a cost that offers none.
 
+mod barrier;
 mod bfgs;
+mod cells;
 mod cholesky;
 mod conjugate;
 mod direction;

@@ -3,9 +3,10 @@
 //! Each *sweep* releases every bound with a negative multiplier, and then takes projected Newton
 //! steps on smaller and smaller faces until the minimiser of one is feasible.
 
-use super::QuadraticModel;
 use super::direction::DirectionFinder;
+use super::{QuadraticModel, barrier};
 use crate::rosen::bounds::{advance, can_move, longest_step};
+use crate::tuning::barrier::{PATIENCE, PATIENCE_GROWTH};
 use crate::tuning::newton as tuning;
 use crate::vector::{difference, gather, scatter};
 use mlr_core::Monitor;
@@ -124,11 +125,22 @@ pub struct ModelSolver {
     /// Whether the model is the cost itself, and so is worth minimising fully.
     is_exact: bool,
     directions: DirectionFinder,
+    /// The faces that have been solved for this model.
+    faces: usize,
+    /// The number of faces at which the barrier method is tried. It is tried once for each model.
+    patience: usize,
+    has_tried_barrier: bool,
 }
 
 impl ModelSolver {
     pub fn new(is_exact: bool) -> Self {
-        Self { is_exact, directions: DirectionFinder::new() }
+        Self {
+            is_exact,
+            directions: DirectionFinder::new(),
+            faces: 0,
+            patience: PATIENCE,
+            has_tried_barrier: false,
+        }
     }
 
     /// See [`DirectionFinder::extend_grace`].
@@ -147,6 +159,8 @@ impl ModelSolver {
         let threshold = tuning::RELEASE_SHARE * goal / set.classes as f64;
         let mut point = ModelPoint { x: model.x.to_vec(), gradient: model.gradient.to_vec(), change: 0.0 };
         let mut total_change = 0.0;
+        self.faces = 0;
+        self.has_tried_barrier = set.dimension() <= tuning::SMALL_FACE;
         for _ in 0..tuning::MAX_SWEEPS {
             let multipliers = FaceMultipliers::at(set, &point.x, &point.gradient);
             if multipliers.gap() <= goal || monitor.interruption().is_some() {
@@ -155,15 +169,32 @@ impl ModelSolver {
             let free = multipliers.free_entries(set, &point.x, &point.gradient, threshold);
             point.gradient = multipliers.reduce(set, &point.gradient);
             point.change = 0.0;
+            if self.is_crawling() {
+                self.has_tried_barrier = true;
+                let here = QuadraticModel { x: &point.x, gradient: &point.gradient, ..model };
+                let found = barrier::minimise(set, here, multipliers.gap(), goal, monitor);
+                let found = found.map(|x| point.moved_to(x, model.hessian));
+                match found.filter(|end| end.change < 0.0) {
+                    Some(lower) => {
+                        point = lower;
+                        total_change += point.change;
+                        continue;
+                    }
+                    None => self.patience = self.patience.saturating_mul(PATIENCE_GROWTH),
+                }
+            }
             let mut try_sweep = |projection| {
                 let sweep = Sweep::new(set, model.hessian, &point, free.clone());
                 let x = self.run(sweep, projection, set.size(), monitor)?;
                 Some(point.moved_to(x, model.hessian)).filter(|end| end.change < 0.0)
             };
-            let Some(lower) = try_sweep(Projection::Whole).or_else(|| try_sweep(Projection::Backtracking))
-            else {
-                break;
-            };
+            let lower = try_sweep(Projection::Whole).or_else(|| try_sweep(Projection::Backtracking));
+            if self.is_crawling() {
+                point = lower.unwrap_or(point);
+                total_change += point.change;
+                continue;
+            }
+            let Some(lower) = lower else { break };
             point = lower;
             total_change += point.change;
             // Both changes are negative.
@@ -173,6 +204,11 @@ impl ModelSolver {
             }
         }
         point.x
+    }
+
+    /// Whether the sweeps should now give way to the barrier method.
+    fn is_crawling(&self) -> bool {
+        self.faces >= self.patience && !self.has_tried_barrier
     }
 
     /// Returns the sweep's last point as `size` values, one for each entry of the working set.
@@ -185,7 +221,8 @@ impl ModelSolver {
     ) -> Option<Vec<f64>> {
         // The first face sets the accuracy for all, since the later ones only correct its step.
         let mut residual_goal = None;
-        while sweep.has_directions() && monitor.interruption().is_none() {
+        while sweep.has_directions() && !self.is_crawling() && monitor.interruption().is_none() {
+            self.faces += 1;
             // If a bound stopped the first step at once, its residual may have been huge, and would pass
             // every later face as solved. So a goal above the model's fall so far is set afresh.
             if projection == Projection::Backtracking {

@@ -3,7 +3,7 @@
 import json
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -38,7 +38,7 @@ class _Combiner(ClassifierMixin, BaseEstimator):
     n_jobs: int | None
     classes_: Array
     model_: _core.Model
-    notices_: list[str]
+    _notices: Iterable[str]
     read_: str
     n_features_in_: int
     feature_names_in_: Array
@@ -78,7 +78,7 @@ class _Combiner(ClassifierMixin, BaseEstimator):
         self._remember_features(rows.frames[0])
         self._ending = result["ending"]
         self._fitted_positive = options.reading.positive
-        self.notices_ = result["notices"]
+        self._notices = result["notices"]
         self.read_ = result["read"]
         if result["skipped"] and not (options.reading.columns or options.reading.ignore):
             message = f"the columns {result['skipped']} were not blended; choose with columns= or ignore="
@@ -202,6 +202,12 @@ class _Combiner(ClassifierMixin, BaseEstimator):
         """A field of what `mlr-combine inspect --json` prints."""
         value = json.loads(self._model().overview())[name]
         return default if value is None else value
+
+    @property
+    def notices_(self) -> list[str]:
+        """Sentences on the choices that were made, and on any doubts about the input."""
+        self._model()
+        return list(self._notices)
 
     @property
     def members_(self) -> list[str]:

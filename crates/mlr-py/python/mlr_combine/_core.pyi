@@ -1,4 +1,5 @@
 import os
+from collections.abc import Iterable
 from typing import Any, TypedDict
 
 import numpy as np
@@ -25,7 +26,7 @@ class Model:
 class FitResult(TypedDict):
     model: Model
     ending: str | None
-    notices: list[str]
+    notices: Iterable[str]
     unconverged: list[str]
     read: str
     skipped: list[str]

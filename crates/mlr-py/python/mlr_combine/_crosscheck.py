@@ -21,6 +21,8 @@ class CrossCheck(list[dict[str, Any]]):
     """Why each of these backends does not take the problem."""
     left_out: list[str]
     """The backends that were not run, because they would take far longer than the rest."""
+    unfinished: list[str]
+    """The backends that the time limit left without an audited answer."""
 
 
 def crosscheck(
@@ -42,4 +44,5 @@ def crosscheck(
     table.disagreements = result["disagreements"]
     table.refused = dict(result["refused"])
     table.left_out = result["left_out"]
+    table.unfinished = result["unfinished"]
     return table

@@ -154,7 +154,7 @@ def load(path: str | os.PathLike[str]) -> MLRCombiner | AutoCombiner:
         else MLRCombiner(overview["loss"] or "cross-entropy", method=method)
     )
     estimator._adopt(model)
-    estimator.notices_ = []
+    estimator._notices = []
     if model.width is not None:
         estimator.n_features_in_ = model.width
     return estimator

@@ -10,7 +10,7 @@ use crate::score::{Outputs, PROBABILITY_FLOOR};
 use crate::split::weighted_rows;
 use mlr_core::cost::Quadratic;
 use mlr_core::{Coefficients, Dataset, Entry, Loss, Mixture, Shape, Status, spread_rows};
-use mlr_kernels::{axpy, log_loss_of_sums, parallel};
+use mlr_kernels::{axpy, log_loss_of_sums, parallel, unweighted_log_loss_of_sums};
 
 /// The size of the ensemble that `greedy` builds, with replacement. It is AutoGluon's.
 const GREEDY_ROUNDS: usize = 100;
@@ -105,6 +105,14 @@ fn select(fitting: Fitting<'_>, data: &Dataset<'_>, rounds: usize) -> Result<Out
     Ok(pool(recipe, data, &best_weights)?.after(ending))
 }
 
+/// About how many bytes selection by cross-entropy takes.
+pub fn memory(data: &Dataset<'_>) -> u64 {
+    /// A term's row, class, weight and sum.
+    const VALUES_A_TERM: usize = 4;
+    let terms = data.samples() * if data.labels().is_some() { 1 } else { data.shape().classes() };
+    (terms * (data.shape().classifiers() + VALUES_A_TERM) * size_of::<f64>()) as u64
+}
+
 /// A growing sum of classifiers.
 trait Ensemble {
     /// For each classifier, the loss of the average of `size` members if it were the last.
@@ -115,6 +123,7 @@ trait Ensemble {
 /// Cross-entropy needs only the outputs that have a target.
 struct Logarithms {
     weights: Vec<f64>,
+    are_weights_equal: bool,
     outputs: Vec<Vec<f64>>,
     sum: Vec<f64>,
 }
@@ -133,20 +142,24 @@ impl Logarithms {
         let floor = (smoothing / shape.classes() as f64).max(PROBABILITY_FLOOR);
         let outputs =
             parallel::map((0..shape.classifiers()).collect(), terms.len() * shape.columns(), |classifier| {
-                let output = |&(sample, class): &(usize, usize)| {
-                    data.predictions().row(classifier, sample).nth(class).unwrap_or(0.0)
-                };
+                let output =
+                    |&(sample, class): &(usize, usize)| data.predictions().value(classifier, sample, class);
                 terms.iter().map(|term| (1.0 - smoothing) * output(term) + floor).collect()
             });
-        Self { sum: vec![0.0; weights.len()], weights, outputs }
+        let are_weights_equal = weights.iter().all(|&weight| weight == weights[0]);
+        Self { sum: vec![0.0; weights.len()], weights, are_weights_equal, outputs }
     }
 }
 
 impl Ensemble for Logarithms {
     fn losses_with_each(&self, size: f64) -> Vec<f64> {
-        parallel::map(self.outputs.iter().collect(), 8 * self.outputs.len() * self.sum.len(), |outputs| {
-            log_loss_of_sums(&self.sum, outputs, size.recip(), &self.weights)
-        })
+        let values = self.outputs.len() * self.sum.len();
+        let scale = size.recip();
+        let outputs = self.outputs.iter().collect();
+        if self.are_weights_equal {
+            return parallel::map(outputs, values, |own| unweighted_log_loss_of_sums(&self.sum, own, scale));
+        }
+        parallel::map(outputs, 8 * values, |own| log_loss_of_sums(&self.sum, own, scale, &self.weights))
     }
 
     fn add(&mut self, classifier: usize) {

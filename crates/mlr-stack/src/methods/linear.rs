@@ -33,6 +33,17 @@ pub fn problem<'a>(recipe: &Recipe<'_>, data: &'a Dataset<'a>) -> Result<Problem
     shrunk(recipe, Problem::over(data, recipe.loss, feasible(recipe, data.shape()))?)
 }
 
+/// The same, unless the work must end before its Gram matrix is whole.
+pub fn problem_in_time<'a>(fitting: Fitting<'_>, data: &'a Dataset<'a>) -> Result<Option<Problem<'a>>> {
+    if !uses_statistics(&fitting.recipe, data) {
+        return problem(&fitting.recipe, data).map(Some);
+    }
+    match gather_statistics(fitting, data)? {
+        (statistics, None) => Ok(Some(problem_of(&fitting.recipe, statistics)?.gathered_from(data)?)),
+        (_, Some(_)) => Ok(None),
+    }
+}
+
 /// The same from the rows' statistics.
 pub fn problem_of(recipe: &Recipe<'_>, statistics: Statistics) -> Result<Problem<'static>> {
     let feasible = feasible(recipe, statistics.layout().shape());

@@ -6,7 +6,7 @@ use crate::rule::features::{Transform, all_probabilities, contrasts, span};
 use crate::rule::{LogLinear, Rule};
 use crate::softmax::lbfgs::Effort;
 use crate::softmax::pool::{PoolLoss, Prior};
-use crate::softmax::{Design, Features, KEPT_BYTES, Rows};
+use crate::softmax::{Design, Features, Rows};
 use mlr_core::{Dataset, Shape};
 use mlr_kernels::dense::Precision;
 
@@ -46,8 +46,8 @@ pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>) -> Outcome {
 }
 
 /// About how many bytes a pool's fit takes with this many transforms.
-pub fn memory(shape: Shape, samples: usize, transforms: usize) -> u64 {
+pub fn memory<T: Precision>(shape: Shape, samples: usize, transforms: usize) -> u64 {
     let size = (transforms * shape.classifiers() + shape.classes()) as u64;
-    let features = (samples * transforms * shape.columns() * size_of::<f32>()).min(KEPT_BYTES);
-    HESSIANS * size * size * size_of::<f64>() as u64 + features as u64
+    let width = transforms * shape.classifiers() * span(shape.classes());
+    HESSIANS * size * size * size_of::<f64>() as u64 + Design::<T>::memory(samples, width)
 }

@@ -5,9 +5,9 @@ use crate::fitting::Fitting;
 use crate::notice::Notice;
 use crate::rule::features::{Transform, affine, all_probabilities};
 use crate::rule::{LogLinear, Rule};
-use crate::softmax::lbfgs::{Effort, Minimum, Whitener};
+use crate::softmax::lbfgs::{Effort, LIVE_VECTORS, Minimum, Whitener};
 use crate::softmax::ridge::{MAX_WHITENED, Penalty, RidgeLoss};
-use crate::softmax::{Design, Features, KEPT_BYTES, Rows, walk_path};
+use crate::softmax::{Design, Features, Rows, walk_path};
 use crate::split::{Split, Structure};
 use mlr_core::{Dataset, Shape};
 use mlr_kernels::dense::Precision;
@@ -21,11 +21,16 @@ const DEFAULT_PENALTY: f64 = 1.0;
 /// The penalty on the constants. It only keeps that of an absent class finite.
 const CONSTANT_PENALTY: f64 = 1e-6;
 /// A fold's fit need only be well within the margin by which a penalty is chosen.
-const FOLD_EFFORT: Effort = Effort { evaluations: 60, gain: 0.1 };
-/// Single precision goes this far, at half the cost. It is resumed with a fresh Gram matrix.
-const ROUGH_EFFORT: Effort = Effort { evaluations: 12, gain: 0.1 };
-/// This leaves the probabilities within about 1e-6 of the optimum's.
+const FOLD_EFFORT: Effort = Effort { evaluations: 60, gain: 0.3 };
+/// The first steps are long, so the Gram matrix is then taken afresh.
+const ROUGH_EFFORT: Effort = Effort { evaluations: 8, gain: 0.1 };
+/// This leaves the probabilities within about 1e-6 of the optimum's. It needs double precision.
 const FINAL_EFFORT: Effort = Effort { evaluations: 2_000, gain: 5e-11 };
+/// From this many products in a pass, a fit takes a good part of a second. It then stays in single
+/// precision, and holds out one fold.
+const MANY_PRODUCTS: usize = 1 << 24;
+/// That gets the mean objective this close to the optimum.
+const SINGLE_GAIN_A_SAMPLE: f64 = 1e-10;
 /// The share of the work, and of a time limit, that choosing the penalty takes.
 const CHOOSING: f64 = 0.6;
 
@@ -34,6 +39,10 @@ pub fn plain_features<'a, T: Precision>(design: &Design<T>, data: &'a Dataset<'_
     Features::new(design, 1 + design.shape.columns(), |tile| {
         affine(&all_probabilities(data.predictions(), &tile.samples), Transform::Identity)
     })
+}
+
+pub fn is_large(data: &Dataset<'_>) -> bool {
+    data.samples().saturating_mul(data.shape().coefficients()) >= MANY_PRODUCTS
 }
 
 fn ridge(shape: Shape, strength: f64) -> Penalty {
@@ -58,9 +67,12 @@ pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -> O
         return fit_at(fitting, data, strength, None);
     }
     let data = &data.with_unit_free_weights();
-    let Ok(splits) = structure.splits(data, FOLDS, fitting.recipe.seed) else {
+    let Ok(mut splits) = structure.splits(data, FOLDS, fitting.recipe.seed) else {
         return fit_at(fitting, data, DEFAULT_PENALTY, None);
     };
+    if is_large(data) {
+        splits.drain(..splits.len() - 1);
+    }
     let choosing = fitting.part(0.0..CHOOSING);
     let (strength, start) = choose(choosing, data, &splits);
     let ending = choosing.ending();
@@ -98,8 +110,13 @@ fn fit_at(fitting: Fitting<'_>, data: &Dataset<'_>, strength: f64, start: Option
         None if is_limited => vec![0.0; (1 + shape.columns()) * shape.classes()],
         None => descend::<f32>(fitting, data, &penalty, None, ROUGH_EFFORT).point,
     };
-    let Minimum { point, ending } =
-        descend::<f64>(fitting, data, &penalty, Some(start), FINAL_EFFORT.within(fitting));
+    let effort = FINAL_EFFORT.within(fitting);
+    let Minimum { point, ending } = if is_large(data) {
+        let gain = SINGLE_GAIN_A_SAMPLE * data.totals().effective_samples();
+        descend::<f32>(fitting, data, &penalty, Some(start), Effort { gain, ..effort })
+    } else {
+        descend::<f64>(fitting, data, &penalty, Some(start), effort)
+    };
     let bias = vec![0.0; shape.classes()];
     let rule =
         LogLinear { transforms: vec![Transform::Identity], bias, exponents: Vec::new(), matrix: point };
@@ -124,10 +141,8 @@ fn descend<T: Precision>(
 
 /// About how many bytes a fit takes: the kept features, the Gram matrices, and the vectors of L-BFGS.
 pub fn memory(shape: Shape, samples: usize) -> u64 {
-    /// Those that L-BFGS remembers, with the stripes' sums and the working copies.
-    const VECTORS: usize = 50;
-    const GRAM_MATRICES: usize = 6;
+    const GRAM_MATRICES: usize = 5;
     let gram = if shape.columns() < MAX_WHITENED { shape.columns().pow(2) } else { 0 };
-    let values = VECTORS * shape.coefficients() + GRAM_MATRICES * gram;
-    (values * size_of::<f64>() + (samples * shape.columns() * size_of::<f64>()).min(KEPT_BYTES)) as u64
+    let values = LIVE_VECTORS * shape.coefficients() + GRAM_MATRICES * gram;
+    (values * size_of::<f64>()) as u64 + Design::<f64>::memory(samples, shape.columns())
 }

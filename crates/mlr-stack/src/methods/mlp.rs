@@ -5,7 +5,7 @@ use super::outcome::Outcome;
 use crate::fitting::Fitting;
 use crate::notice::Notice;
 use crate::rule::{Network, Rule};
-use crate::softmax::lbfgs::{Effort, Minimum, Slope, Whitener, minimise};
+use crate::softmax::lbfgs::{Effort, LIVE_VECTORS, Minimum, Slope, Whitener, minimise};
 use crate::softmax::{Design, Features, Rows, walk_path};
 use crate::split::Structure;
 use mlr_core::{Dataset, Shape};
@@ -26,6 +26,8 @@ const DEFAULT_PENALTY: f64 = 1.0;
 /// A network is trained for a fixed time, as is usual. More does not help on held-out rows.
 const FOLD_EFFORT: Effort = Effort { evaluations: 80, gain: 1e-6 };
 const FINAL_EFFORT: Effort = Effort { evaluations: 200, gain: 1e-6 };
+/// From this many products in the first layer's pass, a fit takes a good part of a second.
+const MANY_PRODUCTS: usize = 1 << 23;
 /// The share of the work, and of a time limit, that choosing the decay takes.
 const CHOOSING: f64 = 0.5;
 
@@ -64,12 +66,27 @@ pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -> O
     outcome.after(ending.filter(|_| !is_as_planned)).after(cut_choice)
 }
 
+fn hidden_units(classes: usize) -> usize {
+    (UNITS_A_CLASS * classes).clamp(LEAST_UNITS, MAX_UNITS)
+}
+
+pub fn is_large(data: &Dataset<'_>) -> bool {
+    let shape = data.shape();
+    data.samples().saturating_mul(shape.columns() * hidden_units(shape.classes())) >= MANY_PRODUCTS
+}
+
+/// About how many bytes a fit takes.
+pub fn memory(shape: Shape, samples: usize) -> u64 {
+    let weights = hidden_units(shape.classes()) * (shape.columns() + shape.classes());
+    (LIVE_VECTORS * weights * size_of::<f64>()) as u64 + Design::<f32>::memory(samples, shape.columns())
+}
+
 /// Each unit's input starts with a variance near one.
 fn random_network(shape: Shape, seed: u64) -> Network {
     /// A classifier's probabilities are mostly on about this many classes.
     const ACTIVE_CLASSES: usize = 4;
     let classes = shape.classes();
-    let hidden = (UNITS_A_CLASS * classes).clamp(LEAST_UNITS, MAX_UNITS);
+    let hidden = hidden_units(classes);
     let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(seed);
     let mut layer = |count: usize, active: usize| {
         (0..count).map(|_| random.random_range(-1.0..1.0) / (active as f64).sqrt()).collect::<Vec<_>>()

@@ -5,7 +5,7 @@ mod baselines;
 pub mod calibration;
 pub mod control;
 pub mod decision;
-mod linear;
+pub mod linear;
 mod log_pool;
 mod logistic;
 mod mlp;
@@ -31,6 +31,9 @@ use outcome::Outcome;
 const DECISION_FOLDS: usize = 3;
 /// The share of the work, and of a time limit, that the model itself then takes.
 const MODEL_SHARE: f64 = 0.35;
+/// That takes this many copies of the outputs, and this much for each row's places in the splits and its call.
+const DECISION_COPIES: u64 = 3;
+const DECISION_BYTES_A_ROW: u64 = 32;
 
 /// A model, with what the user should know about its fit.
 #[derive(Clone, Debug)]
@@ -56,9 +59,8 @@ impl Recipe<'_> {
             return Ok(self.finish(fit_probabilities(fitting, data, structure)?, layout));
         }
 
-        let has_own_folds = self.method == Method::Auto && !self.calibrate;
         let mut outcome = fit_probabilities(
-            if has_own_folds { fitting } else { fitting.part(0.0..MODEL_SHARE) },
+            if self.has_own_folds() { fitting } else { fitting.part(0.0..MODEL_SHARE) },
             data,
             structure,
         )?;
@@ -110,24 +112,46 @@ impl Recipe<'_> {
             || (self.method.takes_either_loss() && linear::uses_statistics(self, data))
     }
 
+    /// Whether the fit would take seconds, and several times as long as `auto` does.
+    pub(crate) fn is_slow_rival(&self, data: &Dataset<'_>) -> bool {
+        /// With fewer classes, `logistic` costs about as much as reading the rows.
+        const MANY_CLASSES: usize = 8;
+        /// With more columns, the Gram matrix takes over 32 MB and its time dominates.
+        const MANY_COLUMNS: usize = 2_000;
+        match self.method {
+            Method::Logistic => logistic::is_large(data) && data.shape().classes() >= MANY_CLASSES,
+            Method::Mlp => mlp::is_large(data),
+            Method::TwoStep => data.shape().columns() > MANY_COLUMNS,
+            _ => false,
+        }
+    }
+
     /// About how many bytes the fit takes beyond its input.
     pub fn memory_estimate(&self, data: &Dataset<'_>) -> u64 {
         let shape = data.shape();
         let samples = data.samples();
         let solve = match self.method {
             Method::Auto => auto::memory(data),
-            Method::LogPool => log_pool::memory(shape, samples, 1),
+            Method::LogPool => log_pool::memory::<f64>(shape, samples, 1),
             Method::Logistic => logistic::memory(shape, samples),
-            // Its first layer has about twice as many weights.
-            Method::Mlp => 2 * logistic::memory(shape, samples),
+            Method::Mlp => mlp::memory(shape, samples),
             Method::Mean | Method::Prior => 0,
             _ if self.forms_gram_matrix(data) => Statistics::memory_estimate(data),
-            Method::Greedy | Method::BestSingle if self.loss == Loss::CrossEntropy => {
-                (samples * shape.classifiers() * size_of::<f64>()) as u64
-            }
+            Method::Greedy | Method::BestSingle if self.loss == Loss::CrossEntropy => baselines::memory(data),
             _ => Problem::memory_estimate(data, self.loss),
         };
-        self.solver_memory(data).saturating_add(solve + control::validation_memory(self, data, solve))
+        let outputs = (samples * shape.classes() * size_of::<f64>()) as u64;
+        let afterwards = match self.has_own_folds() || *self.aim == DEFAULT_AIM {
+            true => u64::from(self.calibrate) * outputs,
+            false => DECISION_COPIES * outputs + DECISION_BYTES_A_ROW * samples as u64,
+        };
+        self.solver_memory(data)
+            .saturating_add(solve + afterwards + control::validation_memory(self, data, solve))
+    }
+
+    /// Whether the fit itself comes by held-out outputs, on which a decision rule can be chosen.
+    fn has_own_folds(&self) -> bool {
+        self.method == Method::Auto && !self.calibrate
     }
 
     /// The part of that which only the recipe's solver needs.
@@ -158,10 +182,9 @@ fn cross_fit(
     let share = |done: usize| done as f64 / DECISION_FOLDS as f64;
     let mut outputs = Outputs::default();
     for (at, split) in splits.into_iter().enumerate().take_while(|_| !fitting.must_end()) {
-        let train = data.take(&split.train)?;
+        let train = data.only(&split.train)?;
         // A fold can fail where the whole did not, as when it has too few rows to split again.
-        let fold =
-            fit_probabilities(fitting.stage(share(at)..share(at + 1)), &train, &structure.take(&split.train));
+        let fold = fit_probabilities(fitting.stage(share(at)..share(at + 1)), &train, structure);
         if let Some(fold) = fold.ok().filter(|_| !fitting.must_end()) {
             outputs.extend(predict(&fold.rule, split.test)?);
         }

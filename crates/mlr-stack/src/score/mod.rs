@@ -2,10 +2,12 @@
 
 pub(crate) mod counts;
 mod goal;
+mod linear;
 pub(crate) mod ranking;
 mod tally;
 
 pub use goal::Outputs;
+pub(crate) use linear::LinearLoss;
 pub use ranking::OperatingPoint;
 pub(crate) use tally::{PROBABILITY_FLOOR, Sums, Tally};
 
@@ -84,7 +86,7 @@ impl Scores {
 }
 
 pub(crate) fn loss_of(mixture: &Mixture, data: &Dataset<'_>, loss: Loss) -> Result<f64> {
-    Ok(Scores::streamed(data, |chunk, outputs| mixture.predict_into(chunk, outputs))?.loss(loss))
+    LinearLoss::new(data, loss)?.of(mixture)
 }
 
 /// Each classifier's own scores.

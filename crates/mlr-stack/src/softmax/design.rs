@@ -90,6 +90,13 @@ pub struct Design<T> {
 }
 
 impl<T: Precision> Design<T> {
+    /// About how many bytes it takes, with features of this width that are kept.
+    pub fn memory(samples: usize, width: usize) -> u64 {
+        /// A row's position, its place in its split, and its weight and target.
+        const BYTES_A_ROW: usize = 32;
+        (samples * BYTES_A_ROW + (samples * width * size_of::<T>()).min(super::KEPT_BYTES)) as u64
+    }
+
     /// Takes up to 16 splits, no two of which test the same row.
     pub fn new(data: &Dataset<'_>, splits: &[Split]) -> Self {
         let mut sides = vec![0; data.samples()];

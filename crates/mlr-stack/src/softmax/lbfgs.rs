@@ -11,6 +11,10 @@ use std::cell::RefCell;
 
 /// The pairs of steps and gradients that are remembered. More gain little.
 const MEMORY: usize = 10;
+/// The vectors that are alive in a search: those, the stripes' sums and the working copies.
+pub const LIVE_VECTORS: usize = 2 * MEMORY + 18;
+/// Near the minimum, values differ by under this share, and much of that is rounding.
+const LEVEL: f64 = 1e-6;
 
 /// When to stop.
 #[derive(Clone, Copy)]
@@ -66,6 +70,10 @@ pub struct Slope {
 }
 
 impl Slope {
+    fn is_level_with(&self, other: &Self) -> bool {
+        (self.value - other.value).abs() <= LEVEL * other.value.abs()
+    }
+
     /// From the gradient followed by the value.
     pub fn from_sums(mut sums: Vec<f64>) -> Self {
         Self { value: sums.pop().unwrap_or(f64::NAN), gradient: sums }
@@ -93,23 +101,33 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn evaluate(&mut self, point: &[f64]) -> Result<&Slope, Error> {
-        let slope = match self.last.take().filter(|(last, _)| last == point) {
-            Some((_, slope)) => slope,
-            None => self.evaluate_afresh(point).ok_or_else(|| Error::msg("the search is over"))?,
+        let slope = match self.last.take() {
+            Some((last, slope)) if last == point => slope,
+            last => self.evaluate_afresh(point, last).ok_or_else(|| Error::msg("the search is over"))?,
         };
         Ok(&self.last.insert((point.to_vec(), slope)).1)
     }
 
-    fn evaluate_afresh(&mut self, point: &[f64]) -> Option<Slope> {
+    fn evaluate_afresh(&mut self, point: &[f64], last: Option<(Vec<f64>, Slope)>) -> Option<Slope> {
         let is_spent = self.effort.evaluations == 0;
         self.best.ending = self.fitting.ending().or(is_spent.then_some(Status::IterationLimit));
         if self.best.ending.is_some() {
             return None;
         }
         self.effort.evaluations -= 1;
-        let slope = Some((self.function)(point)).filter(|slope| slope.value.is_finite())?;
+        let mut slope = Some((self.function)(point)).filter(|slope| slope.value.is_finite())?;
+        if let Some((from, before)) = last.filter(|(_, before)| slope.is_level_with(before)) {
+            // The trapezoid rule on the gradients, which single precision still resolves.
+            let step: Vec<f64> = point.iter().zip(&from).map(|(to, from)| to - from).collect();
+            let change = 0.5 * (dot(&before.gradient, &step) + dot(&slope.gradient, &step));
+            if change.abs() <= LEVEL * before.value.abs() {
+                slope.value = before.value + change;
+            }
+        }
         let has_converged = 0.5 * dot(&slope.gradient, &slope.gradient) <= self.effort.gain;
-        if slope.value <= self.least_value || (has_converged && self.is_level_with_best(slope.value)) {
+        if slope.value <= self.least_value
+            || (has_converged && slope.value <= self.least_value * (1.0 + LEVEL))
+        {
             self.least_value = slope.value;
             self.best.point = point.to_vec();
             if has_converged {
@@ -117,11 +135,6 @@ impl Search<'_> {
             }
         }
         Some(slope)
-    }
-
-    /// Near the minimum, the fall in the value is below its rounding.
-    fn is_level_with_best(&self, value: f64) -> bool {
-        value <= self.least_value + f64::from(f32::EPSILON) * self.least_value.abs()
     }
 }
 

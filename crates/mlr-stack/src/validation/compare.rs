@@ -63,14 +63,13 @@ pub fn compare(
     progress: &(dyn Fn(&str) + Sync),
 ) -> Result<Comparison> {
     structure.check(data.samples())?;
-    let training =
-        |index: usize| Ok((data.take(&splits[index].train)?, structure.take(&splits[index].train)));
+    let training = |index: usize| Ok((data.only(&splits[index].train)?, structure.clone()));
     let tests: Vec<&[usize]> = splits.iter().map(|split| &split.test[..]).collect();
     compare_on(data, structure, &tests, &training, candidates, progress)
 }
 
 /// The training data of the test set at a position.
-pub(crate) type TrainingSets<'a> = dyn Fn(usize) -> Result<(Dataset<'static>, Structure)> + 'a;
+pub(crate) type TrainingSets<'a> = dyn Fn(usize) -> Result<(Dataset<'a>, Structure)> + 'a;
 
 /// [`compare`], where the training data of each test set comes from `training`.
 pub(crate) fn compare_on(
@@ -156,11 +155,11 @@ pub(crate) fn compare_on(
 }
 
 /// What all entrants are judged on.
-struct Contest<'a> {
+struct Contest<'a, 'd> {
     fitting: Fitting<'a>,
     data: &'a Dataset<'a>,
     tests: &'a [Vec<usize>],
-    training: &'a TrainingSets<'a>,
+    training: &'a TrainingSets<'d>,
     goal: &'a Goal,
     units: &'a Units,
 }
@@ -207,7 +206,7 @@ impl Standings {
     }
 }
 
-impl Contest<'_> {
+impl Contest<'_, '_> {
     fn loss(&self, card: &Card) -> f64 {
         as_loss(self.goal, card)
     }

@@ -6,11 +6,13 @@ use crate::error::Result;
 use crate::fitting::Fitting;
 use crate::method::Method;
 use crate::model::Model;
+use crate::notice::Notice;
 use crate::recipe::{Recipe, Shrinkage};
 use crate::split::Split;
 use crate::validation::compare::{self as validation, Candidate};
 use crate::validation::comparison::Comparison;
 use crate::validation::importance::{Importance, drop_costs};
+use mlr_core::Dataset;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// How the rows are split.
@@ -24,7 +26,9 @@ pub enum Folds<'a> {
     Splits(&'a [Split]),
 }
 
-/// Scores the methods, or else all of them, each with those of the recipe's settings that apply to it.
+/// Scores the methods, each with those of the recipe's settings that apply to it.
+///
+/// By default that is all of them, less any rival that would take most of the time or too much memory.
 pub fn compare(
     recipe: &Recipe<'_>,
     job: Job<'_>,
@@ -32,12 +36,15 @@ pub fn compare(
     folds: Folds<'_>,
 ) -> Result<Comparison> {
     let Job { data, structure, .. } = job;
+    let is_default = methods.is_none();
     let methods = methods.unwrap_or(Method::ALL);
     check_settings(recipe, methods)?;
     let ranks = ranks(recipe, job)?;
-    let candidates = Candidate::each(methods, Recipe { progress: None, ranks: ranks.as_deref(), ..*recipe });
+    let mut candidates =
+        Candidate::each(methods, Recipe { progress: None, ranks: ranks.as_deref(), ..*recipe });
+    let left_out = if is_default { leave_out_heavy_rivals(&mut candidates, data) } else { None };
     for candidate in &candidates {
-        memory::check(&candidate.recipe, data)?;
+        memory::check_comparison(&candidate.recipe, data)?;
     }
     let splits = match folds {
         Folds::Count(count) => structure.splits(data, count, recipe.seed)?,
@@ -57,8 +64,20 @@ pub fn compare(
         fitting.announce(name, finished as f64 / (splits.len() * candidates.len()) as f64);
     };
     let mut comparison = validation::compare(data, structure, &splits, &candidates, &announce)?;
+    comparison.notices.extend(left_out);
     comparison.notices.extend(diagnose(data)?);
     Ok(comparison)
+}
+
+fn leave_out_heavy_rivals(candidates: &mut Vec<Candidate<'_>>, data: &Dataset<'_>) -> Option<Notice> {
+    let is_heavy = |Candidate { recipe, .. }: &mut Candidate<'_>| {
+        // A penalty is a setting of the slow rivals alone, so it asks for them.
+        let is_slow = recipe.is_slow_rival(data) && recipe.penalty.is_none();
+        is_slow || (!recipe.method.uses_solver() && memory::check_comparison(recipe, data).is_err())
+    };
+    let methods: Vec<String> = candidates.extract_if(.., is_heavy).map(|candidate| candidate.name).collect();
+    let reason = "at this size that saves most of the time or memory, and --methods can ask for any".into();
+    (!methods.is_empty()).then_some(Notice::NotCompared { methods, reason })
 }
 
 /// A comparison's best method, fitted on all the rows.

@@ -9,8 +9,8 @@ use crate::methods::{Fitted, calibration};
 use crate::model::Model;
 use crate::notice::Notice;
 use crate::recipe::Recipe;
-use crate::score::{Outputs, Scores, classifier_scores};
-use mlr_core::{ClassifierInput, Conventions, Dataset, Loss, Statistics, Status, Summary};
+use crate::score::{LinearLoss, Outputs, Scores, classifier_scores};
+use mlr_core::{ClassifierInput, Conventions, Dataset, Entry, Loss, Mixture, Statistics, Status, Summary};
 use mlr_kernels::parallel;
 use std::time::{Duration, Instant};
 
@@ -31,6 +31,8 @@ pub struct Trained {
     pub notices: Vec<Notice>,
     /// The time of the fit itself, with any validation.
     pub elapsed: Duration,
+    /// The cost by which it is judged.
+    pub loss: Loss,
 }
 
 impl Trained {
@@ -51,8 +53,15 @@ pub struct Losses {
     pub best: f64,
 }
 
-/// Checks the settings and the memory, fits, and diagnoses the input.
+/// [`train`], with any [`doubts`] among the notices.
 pub fn fit(recipe: &Recipe<'_>, job: Job<'_>) -> Result<Trained> {
+    let mut trained = train(recipe, job)?;
+    trained.notices.extend(doubts(&trained, job.data)?);
+    Ok(trained)
+}
+
+/// Checks the settings and the memory, and fits a model that remembers its input.
+pub fn train(recipe: &Recipe<'_>, job: Job<'_>) -> Result<Trained> {
     check_settings(recipe, &[recipe.method])?;
     memory::check(recipe, job.data)?;
     let started = Instant::now();
@@ -69,7 +78,9 @@ pub fn fit_statistics(recipe: &Recipe<'_>, statistics: Statistics, sample: Job<'
     let started = Instant::now();
     let class_weights = statistics.class_weights();
     let fitted = recipe.fit_statistics(statistics)?;
-    conclude(recipe, fitted, started.elapsed(), sample, &class_weights)
+    let mut trained = conclude(recipe, fitted, started.elapsed(), sample, &class_weights)?;
+    trained.notices.extend(doubts(&trained, sample.data)?);
+    Ok(trained)
 }
 
 fn conclude(
@@ -79,21 +90,28 @@ fn conclude(
     job: Job<'_>,
     class_weights: &[f64],
 ) -> Result<Trained> {
-    let Fitted { model, ending, mut notices } = fitted;
+    let Fitted { model, ending, notices } = fitted;
     let total: f64 = class_weights.iter().sum();
     let class_shares = class_weights.iter().map(|weight| weight / total).collect();
     let conventions = Conventions { class_shares, ..with_summaries(job, &model.needed()) };
     let model = model.with_conventions(conventions)?;
-    notices.extend(diagnose(job.data)?);
-    let mut trained = Trained { model, ending, notices, elapsed };
-    if recipe.method != Method::BestSingle && !trained.was_cut_short() {
-        let surveyed = job.data.take(&surveyed_rows(job.data))?;
-        trained.notices.extend(unless_gain(&trained.model, &surveyed, job.data, recipe.loss)?);
-        if recipe.method == Method::Mlr && !recipe.calibrate {
-            trained.notices.extend(if_under_confident(recipe, &trained.model, &surveyed)?);
+    Ok(Trained { model, ending, notices, elapsed, loss: recipe.loss })
+}
+
+/// Looks for the usual mistakes in a fit's input, and for a result that disappoints.
+///
+/// On small data this takes longer than the fit.
+pub fn doubts(trained: &Trained, data: &Dataset<'_>) -> Result<Vec<Notice>> {
+    let model = &trained.model;
+    let mut notices = diagnose(data)?;
+    if model.method() != Method::BestSingle && !trained.was_cut_short() {
+        let surveyed = data.take(&surveyed_rows(data))?;
+        notices.extend(unless_gain(model, &surveyed, data, trained.loss)?);
+        if model.method() == Method::Mlr && model.temperature().is_none() {
+            notices.extend(if_under_confident(model, &surveyed)?);
         }
     }
-    Ok(trained)
+    Ok(notices)
 }
 
 /// Adds what each classifier's outputs were like. A needed one's mean is exact, since it may stand in for a row.
@@ -115,12 +133,12 @@ fn with_summaries(job: Job<'_>, needed: &[usize]) -> Conventions {
     conventions
 }
 
-fn if_under_confident(recipe: &Recipe<'_>, model: &Model, surveyed: &Dataset<'_>) -> Result<Option<Notice>> {
+fn if_under_confident(model: &Model, surveyed: &Dataset<'_>) -> Result<Option<Notice>> {
     let outputs = Outputs {
         rows: (0..surveyed.samples()).collect(),
         probabilities: model.predict(surveyed.predictions())?,
     };
-    let fitted = calibration::fit(Fitting::start(*recipe).without_limits(), &outputs, surveyed)?;
+    let fitted = calibration::fit(Fitting::unlimited(), &outputs, surveyed)?;
     let is_clear = fitted.is_gain && fitted.calibration.power > CLEARLY_SHARPER;
     Ok(is_clear.then_some(Notice::UnderConfident { loss: fitted.loss_before, sharpened: fitted.loss }))
 }
@@ -143,10 +161,23 @@ fn unless_gain(
 
 /// Scores a model and each classifier on all the rows.
 pub fn training_losses(model: &Model, data: &Dataset<'_>, loss: Loss) -> Result<Losses> {
-    let singles: Vec<f64> = classifier_scores(data)?.iter().map(|scores| scores.loss(loss)).collect();
+    let shape = data.shape();
+    let linear = LinearLoss::new(data, loss)?;
+    let alone = |classifier| {
+        let identity = (0..shape.classes()).map(|class| (Entry { class, classifier, output: class }, 1.0));
+        linear.of(&Mixture::from_non_zeros(shape, identity.collect())?)
+    };
+    // Making a blend of one classifier takes time in proportion to them all.
+    let singles: Vec<f64> = match loss == Loss::CrossEntropy && shape.classifiers() <= data.samples() {
+        true => (0..shape.classifiers()).map(alone).collect::<mlr_core::Result<_>>()?,
+        false => classifier_scores(data)?.iter().map(|scores| scores.loss(loss)).collect(),
+    };
     let best = (0..singles.len()).min_by(|&a, &b| singles[a].total_cmp(&singles[b])).unwrap_or(0);
     Ok(Losses {
-        model: Scores::streamed(data, |chunk, outputs| model.predict_into(chunk, outputs))?.loss(loss),
+        model: match model.as_linear().filter(|_| model.layout() == data.predictions().layout()) {
+            Some(mixture) => linear.of(mixture)?,
+            None => Scores::streamed(data, |chunk, outputs| model.predict_into(chunk, outputs))?.loss(loss),
+        },
         best_name: data.predictions().layout().classifiers().get(best).into(),
         best: singles[best],
     })

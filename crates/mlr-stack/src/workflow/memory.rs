@@ -10,7 +10,21 @@ const SURELY_AVAILABLE: u64 = 1 << 26;
 
 /// Fails if the fit needs more than the machine, the process's cgroup or its address space has.
 pub fn check(recipe: &Recipe<'_>, data: &Dataset<'_>) -> Result<()> {
-    let bytes = recipe.memory_estimate(data);
+    check_beside(recipe, data, 0)
+}
+
+/// The same for a comparison, which also keeps held-out outputs.
+pub fn check_comparison(recipe: &Recipe<'_>, data: &Dataset<'_>) -> Result<()> {
+    /// Those of the baseline, the leader and the method that is running, with one fold's test rows.
+    const OUTPUT_COPIES: usize = 4;
+    /// A row's places in the splits and in each of those copies.
+    const BYTES_A_ROW: usize = 160;
+    let bytes_a_row = OUTPUT_COPIES * data.shape().classes() * size_of::<f64>() + BYTES_A_ROW;
+    check_beside(recipe, data, (data.samples() * bytes_a_row) as u64)
+}
+
+fn check_beside(recipe: &Recipe<'_>, data: &Dataset<'_>, other_bytes: u64) -> Result<()> {
+    let bytes = recipe.memory_estimate(data).saturating_add(other_bytes);
     if bytes < SURELY_AVAILABLE {
         return Ok(());
     }

@@ -10,7 +10,7 @@ mod uniqueness;
 
 pub use compare::{Explanation, Folds, compare, explain};
 pub use crosscheck::{Lineup, crosscheck};
-pub use fit::{Losses, Trained, fit, fit_statistics, training_losses};
+pub use fit::{Losses, Trained, doubts, fit, fit_statistics, train, training_losses};
 pub use uniqueness::{UniquenessReport, check_uniqueness_applies, test_uniqueness};
 
 use crate::aim::{Aim, Measure};

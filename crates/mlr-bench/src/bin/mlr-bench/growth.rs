@@ -92,8 +92,10 @@ fn operations() -> Vec<(String, Timer)> {
         let fit = move |job: Job<'_>| Ok(workflow::fit(&recipe, job)?);
         add(&format!("fit {flags}"), Box::new(move |arrays| time_job(arrays, fit)));
     }
-    for (name, aim) in [("compare", plain.aim), ("compare --metric f1", &F1), ("compare --metric auc", &AUC)] {
-        let compare = move |job: Job<'_>| Ok(workflow::compare(&Recipe { aim, ..plain }, job, None, Folds::Count(5))?);
+    for (name, aim) in [("compare", plain.aim), ("compare --metric f1", &F1), ("compare --metric auc", &AUC)]
+    {
+        let compare =
+            move |job: Job<'_>| Ok(workflow::compare(&Recipe { aim, ..plain }, job, None, Folds::Count(5))?);
         add(name, Box::new(move |arrays| time_job(arrays, compare)));
     }
     add("crosscheck", Box::new(|arrays| time_job(arrays, crosscheck)));

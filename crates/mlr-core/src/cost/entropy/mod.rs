@@ -3,15 +3,18 @@
 //! A *term* is one logarithm of that sum, and its *output* is `g_k(x_i)`. An *input* is one value of
 //! F(x). Tiles, runs, chunks and stripes are explained in [`mlr_kernels`].
 
+mod duplicates;
 mod restriction;
 mod start;
 
-use super::selection::SparsePoint;
+use super::selection::{SCATTERED_READ, SparsePoint};
 use super::terms::{ClassRun, Terms};
 use super::{Cost, Form, Restriction, SecondOrder};
-use crate::{Coefficients, Dataset, Error, FeasibleSet, Predictions, Result};
+use crate::{Coefficients, Dataset, Error, FeasibleSet, Mixture, Predictions, Result};
 use mlr_kernels::rows::NARROW;
-use mlr_kernels::{Ahead, Lanes, add, column_dots, combine_columns, flat, grown, log_loss, memory, parallel};
+use mlr_kernels::{
+    Ahead, Lanes, add, column_dots, combine_columns, flat, flat_mut, grown, log_loss, memory, parallel,
+};
 use restriction::EntropyRestriction;
 use std::ops::Range;
 
@@ -39,6 +42,8 @@ pub struct CrossEntropy<'a> {
     /// One over the total weight.
     scale: f64,
     omitted: usize,
+    /// Whether copies of a row share one term. The weights are then too uneven to take a sample of.
+    is_merged: bool,
 }
 
 /// Reusable buffers for one chunk.
@@ -64,29 +69,35 @@ impl<'a> CrossEntropy<'a> {
         let has_weight = |sample: usize, class: usize| {
             has_equal_terms || data.weight(sample) * data.target(sample).of(class) >= least_weight
         };
+        let has_pins = feasible.has_pins();
         let blocks = predictions.blocks();
         // A diagonal entry is always allowed, and a free column can feed any class.
         let is_reachable = |sample: usize, class: usize| {
             blocks.iter().any(|block| block.raw(sample, class) >= LEAST_INPUT)
                 || free_columns.iter().any(|&(l, m)| blocks[l].raw(sample, m) >= LEAST_INPUT)
         };
-        let (terms, omitted) = if feasible.has_pins() {
-            let is_omitted = |&sample: &usize| {
-                let mut omitted = false;
-                data.target(sample).for_each(|class, _| omitted |= !is_reachable(sample, class));
-                omitted && data.weight(sample) > 0.0
-            };
-            let terms =
-                Terms::new(data, |sample, class| has_weight(sample, class) && is_reachable(sample, class));
-            (terms, (0..data.samples()).filter(is_omitted).count())
-        } else {
-            (Terms::new(data, has_weight), 0)
+        let is_kept = |sample, class| has_weight(sample, class) && (!has_pins || is_reachable(sample, class));
+        let is_omitted = |&sample: &usize| {
+            let mut omitted = false;
+            data.target(sample).for_each(|class, _| omitted |= !is_reachable(sample, class));
+            omitted && data.weight(sample) > 0.0
+        };
+        let omitted = if has_pins { (0..data.samples()).filter(is_omitted).count() } else { 0 };
+
+        // A row that is too light to count must not be merged into one that is not.
+        let has_light_rows =
+            || data.weights().is_some_and(|all| all.iter().any(|&w| w > 0.0 && w < least_weight));
+        let merged = duplicates::merged_weights(data).filter(|_| !has_light_rows());
+        let is_merged = merged.is_some();
+        let terms = match merged {
+            Some(weights) => Terms::scattered(&data.with_any_weights(weights), is_kept),
+            None => Terms::new(data, is_kept),
         };
         let scale = terms.total_weight().recip();
         if !scale.is_finite() {
             return Err(Error::NothingReachable);
         }
-        Ok(Self { predictions, terms, scale, omitted })
+        Ok(Self { predictions, terms, scale, omitted, is_merged })
     }
 
     /// How many samples are left out because no feasible v gives their true class a probability.
@@ -104,7 +115,8 @@ impl<'a> CrossEntropy<'a> {
         self.terms.runs.iter().map(|run| run.count).sum()
     }
 
-    /// Calls `visit(sample, class, weight)` for each logarithm. The weights sum to one.
+    /// Calls `visit(sample, class, weight)` for each logarithm. The weights sum to one, and a sample
+    /// may carry those of its exact copies.
     pub fn for_each_term(&self, mut visit: impl FnMut(usize, usize, f64)) {
         let mut weights = Vec::new();
         for run in &self.terms.runs {
@@ -118,6 +130,38 @@ impl<'a> CrossEntropy<'a> {
         }
     }
 
+    /// The same mean for a fitted function, with its smoothing. No output counts as less than `floor`.
+    ///
+    /// It reads only the columns that feed each row's own class, and so is far quicker than a prediction.
+    pub fn of_mixture(&self, mixture: &Mixture, floor: f64) -> Result<f64> {
+        let shape = self.predictions.shape();
+        shape.check_same(mixture.shape())?;
+        let mut non_zeros = mixture.non_zeros().to_vec();
+        non_zeros.sort_unstable_by_key(|&(entry, _)| entry);
+        let v = SparsePoint::from_non_zeros(non_zeros, shape.classes());
+        let smoothing = mixture.smoothing();
+        let uniform = smoothing / shape.classes() as f64;
+        let smoothed = |output: f64| ((1.0 - smoothing) * output + uniform).max(floor);
+
+        let work = SCATTERED_READ * self.terms.padded_count() * (1 + v.values.len() / shape.classes());
+        let stripes = parallel::stripes(self.terms.chunks.len(), work, MAX_STRIPES);
+        let parts = parallel::map(stripes, work, |chunks| {
+            let mut buffers = TileBuffers::default();
+            let mut weights = Vec::new();
+            let mut value = 0.0;
+            for chunk in chunks {
+                let then = self.terms.ahead(self.predictions, chunk + 1, v.support.first());
+                self.for_each_run(&v, chunk, then, &mut buffers, |run, outputs| {
+                    flat_mut(outputs).iter_mut().for_each(|output| *output = smoothed(*output));
+                    weights.clear();
+                    value += log_loss(outputs, self.terms.push_weights(run, self.scale, &mut weights));
+                });
+            }
+            value
+        });
+        Ok(parts.iter().sum())
+    }
+
     /// Calls `visit(run, outputs)` with g(x) at the class of each run of a chunk. `then` is the memory
     /// that the caller will read next.
     fn for_each_run(
@@ -126,7 +170,7 @@ impl<'a> CrossEntropy<'a> {
         chunk: usize,
         then: Ahead,
         buffers: &mut TileBuffers,
-        mut visit: impl FnMut(&ClassRun, &[Lanes]),
+        mut visit: impl FnMut(&ClassRun, &mut [Lanes]),
     ) {
         let runs = self.terms.runs_of(chunk..chunk + 1);
         let mut tiles = grown(&mut buffers.tile, Terms::tile_size(&v.support, runs));
@@ -231,7 +275,7 @@ impl SecondOrder for CrossEntropy<'_> {
     fn coarse(&self) -> Option<Box<dyn Cost + '_>> {
         let least_terms =
             (COARSE_TERMS_PER_COEFFICIENT * self.predictions.shape().coefficients()).max(LEAST_COARSE_TERMS);
-        if self.term_count() < THINNING * least_terms {
+        if self.is_merged || self.term_count() < THINNING * least_terms {
             return None;
         }
         let terms = self.terms.thinned(THINNING);

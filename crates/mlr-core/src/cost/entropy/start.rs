@@ -54,7 +54,7 @@ impl StartingPoint<'_> {
         let mut buffers = TileBuffers::default();
         let mut shares = Vec::new();
         let mut raises = Vec::new();
-        let mut inspect = |run: &ClassRun, outputs: &[Lanes]| {
+        let mut inspect = |run: &ClassRun, outputs: &mut [Lanes]| {
             shares.clear();
             let shares = &flat(terms.push_weights(run, *scale, &mut shares))[..run.count];
             let rows = terms.rows(run).as_flattened();

@@ -18,14 +18,18 @@ pub(super) fn slack(objective: f64) -> f64 {
 /// The truth is computed from the raw rows by code that shares nothing with the costs. For a caller's
 /// own cost, and for a problem that was made from statistics, it is [`Problem::certify`].
 pub fn audit(problem: &Problem<'_>, solution: &Solution, tolerance: f64) -> Result<(), String> {
-    let truth = true_certificate(problem, &solution.coefficients)?;
+    let truth = true_certificate(problem, &solution.coefficients, &|| false)?;
     check_claims(problem, solution, truth, tolerance)
 }
 
-/// Fails unless `v` is feasible.
-pub(super) fn true_certificate(problem: &Problem<'_>, v: &Coefficients) -> Result<Certificate, String> {
+/// Fails unless `v` is feasible. The result means nothing if the work had to end.
+pub(super) fn true_certificate(
+    problem: &Problem<'_>,
+    v: &Coefficients,
+    must_end: &dyn Fn() -> bool,
+) -> Result<Certificate, String> {
     problem.shape().check_same(v.shape()).map_err(|error| error.to_string())?;
-    let Some(reference) = Reference::of(problem) else {
+    let Some(reference) = Reference::of(problem, must_end) else {
         return problem.certify(v).map_err(|error| error.to_string());
     };
     reference.check_feasible(v.as_slice()).map_err(|fault| format!("its point is not feasible: {fault}"))?;

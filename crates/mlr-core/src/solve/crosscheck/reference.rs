@@ -21,6 +21,8 @@ pub struct Reference<'a> {
     shrinkage: f64,
     classifiers: usize,
     classes: usize,
+    /// Once it says so, rows are skipped, and the results mean nothing.
+    must_end: &'a dyn Fn() -> bool,
 }
 
 /// One class of one sample, where the cost looks at it.
@@ -37,7 +39,7 @@ struct Term<'a> {
 
 impl<'a> Reference<'a> {
     /// There is none unless the problem has one of the paper's costs, on rows that are at hand.
-    pub fn of(problem: &'a Problem<'_>) -> Option<Self> {
+    pub fn of(problem: &'a Problem<'_>, must_end: &'a dyn Fn() -> bool) -> Option<Self> {
         Some(Self {
             data: problem.rows()?,
             loss: problem.form().loss()?,
@@ -45,6 +47,7 @@ impl<'a> Reference<'a> {
             shrinkage: problem.shrinkage(),
             classifiers: problem.shape().classifiers(),
             classes: problem.shape().classes(),
+            must_end,
         })
     }
 
@@ -119,7 +122,7 @@ impl<'a> Reference<'a> {
         let mut value = 0.0;
         let mut mass = 0.0;
         let mut gradient = vec![0.0; v.len()];
-        for first in (0..self.data.samples()).step_by(BLOCK_ROWS) {
+        for first in (0..self.data.samples()).step_by(BLOCK_ROWS).take_while(|_| !(self.must_end)()) {
             let samples = first..self.data.samples().min(first + BLOCK_ROWS);
             let mut block_value = 0.0;
             let mut block_mass = 0.0;
@@ -154,7 +157,7 @@ impl<'a> Reference<'a> {
         let width = self.classifiers * self.classes;
         let non_zeros = |row: &[f64]| (0..width).filter(|&column| row[column] != 0.0).collect();
         let supports: Vec<Vec<usize>> = v.chunks(width).map(non_zeros).collect();
-        for first in samples.clone().step_by(BATCH_ROWS) {
+        for first in samples.clone().step_by(BATCH_ROWS).take_while(|_| !(self.must_end)()) {
             let batch = first..samples.end.min(first + BATCH_ROWS);
             let batch: Vec<(usize, Vec<f64>)> = batch.map(|sample| (sample, self.inputs(sample))).collect();
             for (class, row) in v.chunks(width).enumerate() {

@@ -26,6 +26,8 @@ pub struct CrossCheck {
     pub refused: Vec<(String, String)>,
     /// The backends that were not run, because they would take far longer than the rest.
     pub left_out: Vec<String>,
+    /// The backends that a time limit or an interrupt left without an audited answer.
+    pub unfinished: Vec<String>,
     /// One line for each fault. Ending short of the tolerance is none.
     pub disagreements: Vec<String>,
     /// Whether the audit started again from the raw rows. It cannot for a caller's own cost, or for a
@@ -54,6 +56,21 @@ pub struct Run {
     pub distance: f64,
     /// The largest such distance that the two gaps allow.
     pub allowed_distance: f64,
+}
+
+impl CrossCheck {
+    /// The result of checking no backend.
+    pub fn empty() -> Self {
+        Self {
+            verdict: Verdict::Inconclusive,
+            runs: Vec::new(),
+            refused: Vec::new(),
+            left_out: Vec::new(),
+            unfinished: Vec::new(),
+            disagreements: Vec::new(),
+            audited_from_rows: false,
+        }
+    }
 }
 
 impl Verdict {

@@ -77,6 +77,13 @@ impl Face {
         by_column.chunks(self.classes).map(sum).collect()
     }
 
+    /// A mix of `x` with the centre, which gives every classifier, and each entry of a column, an equal share.
+    pub fn toward_centre(&self, x: &[f64], share: f64) -> Vec<f64> {
+        let counts = self.column_sums(&vec![1.0; x.len()]);
+        let centre = |column: usize| (self.classifiers as f64 * counts[column]).recip();
+        x.iter().zip(&self.column).map(|(x, &column)| (1.0 - share) * x + share * centre(column)).collect()
+    }
+
     /// Makes a point that satisfies Ct2 feasible: negative values go to zero, and the rest is rescaled.
     pub fn clip(&self, x: &mut [f64]) {
         let mut weights = self.classifier_sums(&self.column_sums(x));

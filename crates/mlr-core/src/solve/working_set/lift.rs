@@ -11,8 +11,9 @@
 //! and a step of length t toward any feasible point leaves each `g_i(v)` at least `1 − t` of what it
 //! was. So it widens the gap by about t at most, while it lifts tiny outputs far clear of their poles.
 
+use super::pricing::best_vertex;
 use super::tuning::lift as tuning;
-use crate::{Coefficients, Entry, FeasibleSet, Monitor, Problem, Result};
+use crate::{Coefficients, Monitor, Problem, Result};
 
 /// Takes Frank–Wolfe steps of a fixed, tiny length from `start`, for as long as each meets a pole.
 /// Returns the point with the narrowest gap, unless that is `start`.
@@ -53,18 +54,6 @@ pub fn lift(
         }
     }
     Ok(best)
-}
-
-/// The entries of the vertex that the gradient prices lowest.
-fn best_vertex(feasible: &FeasibleSet, gradient: &Coefficients) -> Vec<Entry> {
-    let shape = feasible.shape();
-    let prices = feasible.prices(gradient);
-    let classifier = (0..prices.len()).min_by(|&a, &b| prices[a].total_cmp(&prices[b])).unwrap_or_default();
-    let best_of_column = |output| {
-        let column = (0..shape.classes()).map(|class| Entry { class, classifier, output });
-        column.filter(|&entry| feasible.allows(entry)).min_by(|&a, &b| gradient[a].total_cmp(&gradient[b]))
-    };
-    (0..shape.classes()).filter_map(best_of_column).collect()
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Chooses the working set from a full gradient, as column generation does.
 
 use super::tuning::pricing as tuning;
-use crate::{Coefficients, Entry, FeasibleSet};
+use crate::{Coefficients, Entry, FeasibleSet, Shape};
 use mlr_kernels::parallel;
 
 /// The support of `v` with the most promising other entries, sorted.
@@ -27,12 +27,45 @@ pub fn choose(feasible: &FeasibleSet, v: &Coefficients, gradient: &Coefficients)
     let pricer = Pricer { feasible, v, gradient, columns: &columns, margin };
     // Each classifier's part of both the gradient and v may be read.
     let work = 2 * classifiers.len() * shape.classes().pow(2);
-    let added = parallel::map(classifiers, work, |classifier| pricer.new_entries(classifier));
+    let mut added =
+        parallel::map(classifiers.clone(), work, |classifier| pricer.new_entries(classifier)).concat();
+    let room = room_of_classes(shape, &support, added.len());
+    if count_by_class(shape, added.iter().copied()).iter().zip(&room).any(|(count, room)| count > room) {
+        added = pricer.spread_entries(&classifiers, &room);
+        // Those alone might not close the gap.
+        added.extend(best_vertex(feasible, gradient));
+    }
 
     let mut entries: Vec<Entry> = support.iter().map(|&(entry, _)| entry).collect();
-    entries.extend(added.into_iter().flatten());
+    entries.extend(added);
     entries.sort_unstable();
+    entries.dedup();
     entries
+}
+
+/// The entries of the vertex that the gradient prices lowest.
+pub(super) fn best_vertex(feasible: &FeasibleSet, gradient: &Coefficients) -> Vec<Entry> {
+    let classes = feasible.shape().classes();
+    let prices = feasible.prices(gradient);
+    let classifier = (0..prices.len()).min_by(|&a, &b| prices[a].total_cmp(&prices[b])).unwrap_or_default();
+    let best_of_column = |output| {
+        let column = (0..classes).map(|class| Entry { class, classifier, output });
+        column.filter(|&entry| feasible.allows(entry)).min_by(|&a, &b| gradient[a].total_cmp(&gradient[b]))
+    };
+    (0..classes).filter_map(best_of_column).collect()
+}
+
+fn count_by_class(shape: Shape, entries: impl Iterator<Item = Entry>) -> Vec<usize> {
+    let mut counts = vec![0; shape.classes()];
+    entries.for_each(|entry| counts[entry.class] += 1);
+    counts
+}
+
+/// How many of the new entries each class may take. Its block of the Hessian grows as their square.
+fn room_of_classes(shape: Shape, support: &[(Entry, f64)], added: usize) -> Vec<usize> {
+    let least = tuning::CLASS_ROOM.max(tuning::CROWDING * added / shape.classes());
+    let in_use = count_by_class(shape, support.iter().map(|&(entry, _)| entry));
+    in_use.into_iter().map(|count| least.max(tuning::NEW_PER_USED_ENTRY * count)).collect()
 }
 
 /// Sums over the support in one column.
@@ -41,6 +74,13 @@ struct ColumnUse {
     mass: f64,
     weighted_slope: f64,
     entries: usize,
+}
+
+impl ColumnUse {
+    /// How many entries may come in.
+    fn room(&self) -> usize {
+        tuning::NEW_ENTRIES.max(tuning::NEW_PER_USED_ENTRY * self.entries)
+    }
 }
 
 /// The classifiers in use, and the cheapest of those that would lower the cost.
@@ -79,8 +119,7 @@ impl Pricer<'_> {
                 for (at, (&slope, cutoff)) in slopes.iter().zip(cutoffs).enumerate() {
                     let output = part * tuning::SCAN_WIDTH + at;
                     if slope < *cutoff && self.v[Entry { class, classifier, output }] == 0.0 {
-                        let room =
-                            tuning::NEW_ENTRIES.max(tuning::NEW_PER_USED_ENTRY * columns[output].entries);
+                        let room = columns[output].room();
                         let shortlist = &mut shortlists[output];
                         let place = shortlist.partition_point(|&(other, _)| other <= slope);
                         shortlist.insert(place, (slope, class));
@@ -100,6 +139,44 @@ impl Pricer<'_> {
                 entries.push(Entry { class: output, classifier, output });
             }
             entries.extend(shortlist.iter().map(|&(_, class)| Entry { class, classifier, output }));
+        }
+        entries
+    }
+
+    /// New entries for when every column prefers the same few classes, as nearly uniform outputs do.
+    ///
+    /// Those classes would fill up at once, so each class in turn, the cheapest first, takes its best columns.
+    fn spread_entries(&self, classifiers: &[usize], room: &[usize]) -> Vec<Entry> {
+        let shape = self.feasible.shape();
+        let columns: Vec<(usize, usize)> =
+            classifiers.iter().flat_map(|&l| (0..shape.classes()).map(move |m| (l, m))).collect();
+        let use_of = |&(l, m): &(usize, usize)| self.columns[shape.column(l, m)];
+        let entry = |class, (classifier, output)| Entry { class, classifier, output };
+        let unused = columns.iter().filter(|column| use_of(column).mass == 0.0);
+        let mut entries: Vec<Entry> = unused.map(|&column| entry(column.1, column)).collect();
+
+        let mut cutoffs: Vec<f64> = columns.iter().map(|&(l, m)| self.cutoff(l, m)).collect();
+        let mut places: Vec<usize> = columns.iter().map(|column| use_of(column).room()).collect();
+        let share = places.iter().sum::<usize>().div_ceil(shape.classes());
+        let mut classes: Vec<(f64, usize)> = self.gradient.rows().map(mlr_kernels::sum).zip(0..).collect();
+        classes.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for (_, class) in classes {
+            let slopes = classifiers.iter().flat_map(|&l| self.gradient.outputs(class, l));
+            let excesses = slopes.zip(&cutoffs).map(|(slope, cutoff)| slope - cutoff);
+            let mut shortlist: Vec<(f64, usize)> =
+                excesses.zip(0..).filter(|&(excess, _)| excess < 0.0).collect();
+            let most = room[class].min(tuning::SHARES * share);
+            if shortlist.len() > most {
+                shortlist.select_nth_unstable_by(most, |a, b| a.0.total_cmp(&b.0));
+                shortlist.truncate(most);
+            }
+            for (_, at) in shortlist {
+                entries.push(entry(class, columns[at]));
+                places[at] -= 1;
+                if places[at] == 0 {
+                    cutoffs[at] = f64::NEG_INFINITY;
+                }
+            }
         }
         entries
     }

@@ -47,6 +47,12 @@ pub mod pricing {
     pub const NEW_ENTRIES: usize = 3;
     /// Or this many for each that is in use, again to grow by a factor.
     pub const NEW_PER_USED_ENTRY: usize = 2;
+    /// A class may always take this many new entries, whose block of the Hessian is still cheap.
+    pub const CLASS_ROOM: usize = 64;
+    /// Or this many times an even share of them. Beyond that it is crowded.
+    pub const CROWDING: usize = 8;
+    /// When one is crowded, each takes at most this many even shares, so that the dearest get none.
+    pub const SHARES: usize = 2;
     /// The most by which a classifier's entries together may fall short of lowering the cost, and
     /// still come in. Without a cap, a large gap would let every entry in.
     pub const MAX_MARGIN: f64 = 0.01;

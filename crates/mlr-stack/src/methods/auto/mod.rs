@@ -124,8 +124,8 @@ fn fit_simply(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -
 
 /// About how many bytes a fit takes.
 pub fn memory(data: &Dataset<'_>) -> u64 {
-    /// A row's position in the splits and tiles, its weight, its target, and its term in the final blend.
-    const BYTES_A_ROW: usize = 56;
+    /// A row's position in the splits, and its term in the final blend.
+    const BYTES_A_ROW: usize = 24;
     /// The pool's logits and then the stack's outputs, with one copy.
     const BYTES_A_CLASS: usize = 2 * size_of::<f32>();
     let shape = data.shape();
@@ -133,6 +133,7 @@ pub fn memory(data: &Dataset<'_>) -> u64 {
     let correction = (data.samples() * shape.columns() * size_of::<f32>()).min(KEPT_BYTES);
     let blend = mlr_core::Problem::memory_estimate(data, mlr_core::Loss::CrossEntropy);
     let transforms = plan::transforms(shape);
-    let pool = transforms.map_or(0, |transforms| log_pool::memory(shape, data.samples(), transforms.len()));
+    let pool =
+        transforms.map_or(0, |transforms| log_pool::memory::<f32>(shape, data.samples(), transforms.len()));
     (rows + correction) as u64 + blend + pool
 }

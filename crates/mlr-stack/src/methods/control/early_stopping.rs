@@ -7,7 +7,7 @@ use crate::methods::linear;
 use crate::methods::outcome::Outcome;
 use crate::notice::Notice;
 use crate::split::Structure;
-use mlr_core::{Coefficients, Dataset, Mixture, Monitor, Problem, Progress, Settings, Status};
+use mlr_core::{Coefficients, Dataset, Mixture, Monitor, Problem, Progress, Settings, Shape, Status};
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 
@@ -44,6 +44,15 @@ pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>, point: usize) -> Result<Out
     let notice = Notice::StoppedEarly { iteration: point as f64 / POINTS_A_STEP as f64 };
     // To end short of the optimum is the aim here, so only a limit counts as ending early.
     Ok(Outcome { ending: fitting.ending(), ..outcome }.noting(notice))
+}
+
+/// About how many bytes a path takes beyond a plain fit. It starts with every classifier in the working set.
+pub fn memory(shape: Shape) -> u64 {
+    /// The Hessian's copies, times the square of the entries for each classifier.
+    const HESSIANS: usize = 9;
+    /// The solver thins a start whose Hessian would have more values.
+    const MAX_VALUES: usize = 1 << 22;
+    (HESSIANS * (shape.classes() * shape.classifiers().pow(2)).min(MAX_VALUES) * size_of::<f64>()) as u64
 }
 
 /// The solver's first iterates, beginning with its starting point.

@@ -5,25 +5,31 @@ use crate::error::Result;
 use crate::fitting::Fitting;
 use crate::methods::linear;
 use crate::recipe::{Recipe, Shrinkage};
-use crate::score::loss_of;
+use crate::score::LinearLoss;
 use crate::split::Structure;
 use mlr_core::{Coefficients, Dataset, Problem};
 use mlr_kernels::parallel;
 
 const FOLDS: usize = 5;
+/// Once this many rows have been held out, more folds would hardly change a choice. Two are always run.
+const ENOUGH_ROWS: usize = 20_000;
+const LEAST_FOLDS: usize = 2;
+/// A row's places in the splits, and its weight in a fold.
+const BYTES_A_ROW: usize = 64;
 
 /// One fold's problem, and the rows that it did not see.
 pub struct Fold<'a> {
     pub problem: &'a Problem<'a>,
     recipe: &'a Recipe<'a>,
-    test: &'a Dataset<'a>,
+    test: LinearLoss<'a>,
+    test_weight: f64,
 }
 
 impl Fold<'_> {
     /// The total loss of a feasible point on the held-out rows.
     pub fn held_out_loss(&self, v: &Coefficients) -> Result<f64> {
         let mixture = linear::mixture(self.recipe, self.problem, v)?;
-        Ok(self.test.totals().sum * loss_of(&mixture, self.test, self.recipe.loss)?)
+        Ok(self.test_weight * self.test.of(&mixture)?)
     }
 }
 
@@ -38,7 +44,10 @@ pub fn best_candidate(
 ) -> Result<usize> {
     let recipe = &fitting.recipe;
     let data = &data.with_unit_free_weights();
-    let splits = structure.splits(data, FOLDS, recipe.seed)?;
+    let mut splits = structure.splits(data, FOLDS, recipe.seed)?;
+    // In time order, the last splits are the most like the whole.
+    let wanted = ENOUGH_ROWS.div_ceil(splits[0].test.len()).max(LEAST_FOLDS);
+    splits.drain(..splits.len().saturating_sub(wanted));
     let statistics = match FoldStatistics::suit(recipe, data) {
         true => Some(FoldStatistics::new(fitting, data, &splits)?),
         false => None,
@@ -53,11 +62,13 @@ pub fn best_candidate(
         let problem = match &statistics {
             Some(statistics) => statistics.problem(recipe, data.predictions().layout(), at)?,
             None => {
-                train = data.take(&split.train)?;
+                train = data.only(&split.train)?;
                 linear::problem(recipe, &train)?
             }
         };
-        score(&Fold { problem: &problem, recipe, test: &data.take(&split.test)? })
+        let test = data.take(&split.test)?;
+        let test_weight = test.totals().sum;
+        score(&Fold { problem: &problem, recipe, test: LinearLoss::new(&test, recipe.loss)?, test_weight })
     });
     let mut losses = losses.into_iter().collect::<Result<Vec<_>>>()?;
     losses.retain(|fold| !fold.is_empty());
@@ -66,7 +77,7 @@ pub fn best_candidate(
     Ok((0..scored).min_by(|&a, &b| total(a).total_cmp(&total(b))).unwrap_or(0))
 }
 
-/// About how many bytes validation takes, when one fit takes `fit`. Each running fold copies its rows.
+/// About how many bytes validation takes, when one fit takes `fit`. Each running fold copies its test rows.
 pub fn validation_memory(recipe: &Recipe<'_>, data: &Dataset<'_>, fit: u64) -> u64 {
     if !recipe.early_stopping && recipe.shrinkage != Shrinkage::Validated {
         return 0;
@@ -74,8 +85,7 @@ pub fn validation_memory(recipe: &Recipe<'_>, data: &Dataset<'_>, fit: u64) -> u
     let rows = (size_of::<f32>() * data.samples() * data.shape().columns()) as u64;
     let folds = FOLDS as u64;
     let running = folds.min(parallel::threads() as u64);
-    match FoldStatistics::suit(recipe, data) {
-        true => folds * fit + running * rows / folds,
-        false => running * (fit + rows),
-    }
+    let fits = if FoldStatistics::suit(recipe, data) { folds } else { running };
+    let path = if recipe.early_stopping { super::early_stopping::memory(data.shape()) } else { 0 };
+    fits * fit + running * (rows / folds + path) + (BYTES_A_ROW * data.samples()) as u64
 }

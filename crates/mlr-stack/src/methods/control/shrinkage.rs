@@ -4,13 +4,17 @@ use super::folds::best_candidate;
 use crate::error::Result;
 use crate::fitting::Fitting;
 use crate::split::Structure;
-use mlr_core::{Dataset, Problem, Settings, Solution, Solver};
+use mlr_core::{Dataset, Loss, Problem, Settings, Solution, Solver};
 use std::time::Instant;
 
 /// The path begins at a strength that leaves nearly every optimum a pool.
 const STRONGEST: f64 = 8.0;
-/// It is halved this often, which takes it to where it no longer moves the optimum, and then ends at zero.
-const HALVINGS: i32 = 12;
+/// It is quartered this often, which takes it to where it no longer moves the optimum, and then ends at zero.
+const STEPS: i32 = 6;
+/// A fold ends its path once its held-out loss is this many nats above its least, which is far beyond chance.
+const CLEAR_RISE: f64 = 20.0;
+/// The gap to which cross-entropy is solved on the path. It is well below the weakest strength, and the objective is far closer.
+const PATH_GAP: f64 = 3e-4;
 
 /// Solves the problem at each strength in turn, each from the solution before it.
 ///
@@ -34,13 +38,25 @@ pub fn shrinkage_path<'a>(
 
 /// The strength with the least held-out loss.
 pub fn choose(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -> Result<f64> {
-    let halved = (0..=HALVINGS).map(|step| STRONGEST * 0.5f64.powi(step));
-    let strengths: Vec<f64> = halved.chain([0.0]).collect();
+    let quartered = (0..=STEPS).map(|step| STRONGEST * 0.25f64.powi(step));
+    let strengths: Vec<f64> = quartered.chain([0.0]).collect();
     let best = best_candidate(fitting, data, structure, |fold| {
-        shrinkage_path(fold.problem, &strengths, fitting.recipe.solver, fitting.inner_settings())
-            .take_while(|_| !fitting.must_end())
-            .map(|solution| fold.held_out_loss(&solution?.coefficients))
-            .collect()
+        let mut settings = fitting.inner_settings();
+        if fitting.recipe.loss == Loss::CrossEntropy {
+            settings.tolerance = settings.tolerance.max(PATH_GAP);
+        }
+        let path = shrinkage_path(fold.problem, &strengths, fitting.recipe.solver, settings);
+        let mut losses = Vec::new();
+        for solution in path.take_while(|_| !fitting.must_end()) {
+            let loss = fold.held_out_loss(&solution?.coefficients)?;
+            let has_risen = losses.iter().any(|earlier| loss > earlier + CLEAR_RISE);
+            losses.push(loss);
+            if has_risen {
+                losses.resize(strengths.len(), loss);
+                break;
+            }
+        }
+        Ok(losses)
     })?;
     Ok(strengths[best])
 }
