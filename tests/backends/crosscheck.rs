@@ -169,3 +169,16 @@ fn the_suites_reject_a_backend_that_lies_or_gives_up() {
     let report = differential(&[&SHORT], 0..10).unwrap();
     assert!(report.disagreements.is_empty() && !report.solvers[0].uncertified.is_empty());
 }
+
+#[test]
+fn an_interrupt_leaves_the_check_inconclusive_and_names_what_was_not_audited() {
+    let data = voter();
+    let problem = Problem::new(&data, Loss::CrossEntropy).unwrap();
+    let backend = Fixed { name: "exact", point: OPTIMUM, tamper: |_| (), seconds: 0 };
+    let flag = true.into();
+    let settings = Settings { interrupt: Some(&flag), ..Settings::default() };
+    let report = crosscheck_all(&problem, &[&backend, &backend], &settings).unwrap();
+    assert_eq!(report.verdict, Verdict::Inconclusive);
+    assert!(report.runs.is_empty() && report.disagreements.is_empty());
+    assert_eq!(report.unfinished, ["exact", "exact"]);
+}

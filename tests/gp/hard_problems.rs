@@ -199,3 +199,46 @@ fn a_dense_warm_start_on_thousands_of_classifiers_is_thinned() {
         assert_close(&[warm.objective], &[solve(&problem).objective], 1e-9);
     }
 }
+
+#[test]
+fn near_copies_with_many_classes_are_certified_in_few_steps() {
+    for family in [Family::Collinear, Family::Checkpoints] {
+        let arrays = family.generate(4_000, 4, 80, 5).unwrap();
+        let data = arrays.dataset().unwrap();
+        for (loss, most_steps) in [(Loss::Quadratic, 5), (Loss::CrossEntropy, 15)] {
+            let problem = Problem::new(&data, loss).unwrap();
+            let solution = solve(&problem);
+            mlr::crosscheck::audit(&problem, &solution, 1e-9).unwrap();
+            assert!(solution.iterations <= most_steps, "{family} {loss}: {}", solution.iterations);
+        }
+    }
+}
+
+#[test]
+fn nearly_uniform_outputs_are_certified() {
+    let mut arrays = Family::Weak.generate(6_000, 3, 150, 2).unwrap();
+    for row in arrays.probabilities.chunks_mut(150) {
+        row.iter_mut().for_each(|p| *p = (1.0 + *p) / 151.0);
+    }
+    let data = arrays.dataset().unwrap();
+    for &loss in Loss::ALL {
+        let problem = Problem::new(&data, loss).unwrap();
+        mlr::crosscheck::audit(&problem, &solve(&problem), 1e-9).unwrap();
+    }
+}
+
+#[test]
+fn copies_of_a_row_share_a_term_and_keep_the_optimum() {
+    for classes in [3, 20] {
+        let arrays = Family::OneHot.generate(40_000, 2, classes, 0).unwrap();
+        let plain = arrays.dataset().unwrap();
+        let weights: Vec<f64> = (0..40_000).map(|row| f64::from(row % 3) / 2.0).collect();
+        for data in [plain.clone(), plain.weighted(weights).unwrap()] {
+            let problem = Problem::new(&data, Loss::CrossEntropy).unwrap();
+            let mlr::cost::Form::CrossEntropy(cost) = problem.form() else { panic!() };
+            assert!(cost.term_count() <= classes.pow(3));
+            // The audit starts again from every row.
+            mlr::crosscheck::audit(&problem, &solve(&problem), 1e-9).unwrap();
+        }
+    }
+}

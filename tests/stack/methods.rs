@@ -222,3 +222,18 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_large_logistic_fit_is_stationary_in_single_precision() {
+    let (classes, rows) = (24, 5_000);
+    let arrays = Family::Confused.generate(rows, 6, classes, 0).unwrap();
+    let data = arrays.dataset().unwrap();
+    let fitted = fit(Recipe { penalty: Some(1.0), ..recipe(Method::Logistic) }, &data);
+    assert_eq!(fitted.ending, None);
+    // The constants have no penalty, so at the optimum each class's probabilities add up to its count.
+    let outputs = fitted.model.predict(data.predictions()).unwrap();
+    for (class, count) in data.class_weights().into_iter().enumerate() {
+        let total: f64 = outputs[class..].iter().step_by(classes).sum();
+        assert!((total - count).abs() < 0.02, "{total} is not {count}");
+    }
+}

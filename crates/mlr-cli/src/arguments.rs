@@ -104,7 +104,7 @@ pub struct Data {
 impl Data {
     pub fn files(&self) -> TrainingFiles {
         TrainingFiles {
-            inputs: self.inputs.clone(),
+            inputs: crate::wildcards::expand(&self.inputs),
             labels: self.labels.clone(),
             weights: self.weights.clone(),
             groups: self.groups.clone(),

@@ -5,8 +5,9 @@ mod commands;
 mod signals;
 mod summary;
 mod terminal;
+mod wildcards;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
@@ -33,12 +34,16 @@ enum Command {
     Predict(commands::predict::Predict),
     /// Show what a model has learnt
     Inspect(commands::inspect::Inspect),
+    /// Write a model as an ONNX graph, to serve it elsewhere
+    Export(commands::export::Export),
     /// Score every method on held-out rows, and say which to use
     Compare(commands::compare::Compare),
     /// Solve one problem with every backend, and check that they agree
     Crosscheck(commands::crosscheck::Crosscheck),
     /// List the backends that are compiled in
     Solvers,
+    /// Print a script that completes commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
@@ -47,8 +52,16 @@ impl Command {
             Self::Fit(fit) => fit.run(),
             Self::Predict(predict) => predict.run(),
             Self::Inspect(inspect) => inspect.run(),
+            Self::Export(export) => export.run(),
             Self::Compare(compare) => compare.run(),
             Self::Crosscheck(crosscheck) => crosscheck.run(),
+            Self::Completions { shell } => {
+                // The generator panics if it cannot write, as to a closed pipe.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_BIN_NAME"), &mut script);
+                terminal::say(String::from_utf8(script)?.trim_end())?;
+                Ok(ExitCode::SUCCESS)
+            }
             Self::Solvers => {
                 mlr::backends().iter().try_for_each(|solver| terminal::say(solver.name()))?;
                 Ok(ExitCode::SUCCESS)

@@ -72,12 +72,11 @@ impl<'a> Descent<'a> {
             Metric::Hessian => Geometry::QuasiNewton(Bfgs::new()),
         };
         let cost = restriction.unwrap_or_else(|| Box::new(Embedded::new(problem)));
-        let is_quadratic = problem.form().loss() == Some(Loss::Quadratic);
+        let is_quadratic = problem.loss() == Some(Loss::Quadratic);
         Self {
             objective: Objective { cost, geometry, renews_hessian: true },
             is_quadratic,
-            takes_expectation_steps: metric == Metric::Hessian
-                && problem.form().loss() == Some(Loss::CrossEntropy),
+            takes_expectation_steps: metric == Metric::Hessian && problem.loss() == Some(Loss::CrossEntropy),
             is_far: false,
             lacks_curvature: true,
             model_solver: ModelSolver::new(is_quadratic),

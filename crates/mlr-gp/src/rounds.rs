@@ -93,7 +93,7 @@ fn coarse_optimum(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric
 
 /// Whether the problem is so small that every entry should be in the working set.
 fn is_small(problem: &Problem<'_>) -> bool {
-    let columns = match problem.form().loss() {
+    let columns = match problem.loss() {
         Some(Loss::CrossEntropy) => tuning::rounds::SMALL_ENTROPY_COLUMNS,
         _ => tuning::rounds::SMALL_COLUMNS,
     };

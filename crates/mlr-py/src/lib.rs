@@ -40,6 +40,8 @@ struct FitResult {
     read: String,
     /// Numeric columns that were not blended, although the user had not said so.
     skipped: Vec<String>,
+    /// How often every partition was read, if the rows were in partitions.
+    rounds: Option<usize>,
 }
 
 impl FitResult {
@@ -51,6 +53,7 @@ impl FitResult {
             unconverged: unconverged.map(ToString::to_string).collect(),
             read: training.account().to_string(),
             skipped: training.account().inputs.iter().flat_map(|input| input.skipped.clone()).collect(),
+            rounds: None,
             model: PyModel(trained.model),
         }
     }
@@ -153,7 +156,7 @@ mod _core {
     #[pymodule_export]
     use super::model::{PyModel, load, model_from_json};
     #[pymodule_export]
-    use super::partitions::{fit_statistics, fits_from_statistics, merge_statistics, statistics, template};
+    use super::partitions::{answer, check_partitioned, fit_partitioned, sample_rows, template};
     #[pymodule_export]
     use super::{compare, crosscheck, fit, solvers};
 }

@@ -115,6 +115,10 @@ impl PyModel {
         Ok(self.0.save(path)?)
     }
 
+    fn export(&self, path: PathBuf) -> Fallible<()> {
+        Ok(self.0.export(path)?)
+    }
+
     fn report(&self) -> Fallible<String> {
         Ok(mlr_report::Report::of_model(&self.0).to_html()?)
     }

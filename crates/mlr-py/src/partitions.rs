@@ -1,23 +1,42 @@
-//! The quadratic fit on rows that are spread over Dask's partitions.
+//! Fits on rows that are spread over Dask's partitions.
 //!
 //! A sample of the rows settles how all are read. It gives a template, which is a model that needs
 //! every classifier, and each partition is read as new input for that.
 
 use crate::input::{PyFrame, PyRows, view_frames, with_new_input};
 use crate::model::PyModel;
+use crate::notices::Notices;
 use crate::options::Options;
-use crate::running::{Controls, briefly, interruptibly};
+use crate::running::{Controls, briefly, with_partitions};
 use crate::{Fallible, FitResult};
-use mlr::stack::{Method, Recipe, workflow};
-use mlr::{Dataset, Statistics};
+use mlr::Dataset;
+use mlr::stack::{Aim, Measure, Method, Recipe, workflow};
 use mlr_io::ReadOptions;
-use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
+/// Fails unless the options can be fitted on partitions.
 #[pyfunction]
-pub fn fits_from_statistics(options: Options) -> Fallible<bool> {
-    Ok(options.is_aimless()
-        && options.recipe(&*options.solver()?, Controls::default())?.fits_from_statistics())
+pub fn check_partitioned(options: Options) -> Fallible<()> {
+    Ok(workflow::check_partitioned(&options.recipe(&*options.solver()?, Controls::default())?)?)
+}
+
+#[pyfunction]
+pub fn sample_rows(
+    py: Python<'_>,
+    rows: usize,
+    columns: usize,
+    classes: usize,
+    options: Options,
+) -> Fallible<Bound<'_, PyArray1<usize>>> {
+    let solver = options.solver()?;
+    let mut recipe = options.recipe(&*solver, Controls::default())?;
+    // The aim is not known before the classes are, but any needs held-out rows.
+    let some_aim = Aim::Metric(Measure::Accuracy);
+    if !options.is_aimless() {
+        recipe.aim = &some_aim;
+    }
+    Ok(workflow::sample_rows(&recipe, rows, columns, classes, options.time_order).into_pyarray(py))
 }
 
 #[pyfunction]
@@ -26,7 +45,7 @@ pub fn template(py: Python<'_>, sample: PyRows<'_>, options: Options) -> Fallibl
     briefly(py, options.n_jobs, || {
         let solver = mlr::backend(mlr::DEFAULT_BACKEND)?;
         let recipe = &Recipe::new(Method::Mean, &*solver);
-        sample.with_job(&options, recipe, |recipe, job, _| Ok(PyModel(workflow::fit(recipe, job)?.model)))
+        sample.with_job(&options, recipe, |recipe, job, _| Ok(PyModel(workflow::train(recipe, job)?.model)))
     })
 }
 
@@ -37,15 +56,26 @@ pub enum Truth<'py> {
     Soft(PyReadonlyArray2<'py, f64>),
 }
 
+/// One partition's rows.
+#[derive(FromPyObject)]
+pub struct Partition<'py> {
+    frames: Vec<PyFrame<'py>>,
+    truth: Truth<'py>,
+    weights: Option<PyReadonlyArray1<'py, f64>>,
+    /// The positions in it of the sample's rows.
+    sampled: PyReadonlyArray1<'py, usize>,
+}
+
 #[pyfunction]
-pub fn statistics(
-    py: Python<'_>,
+pub fn answer<'py>(
+    py: Python<'py>,
+    question: &str,
+    partition: Partition<'_>,
     template: &PyModel,
-    frames: Vec<PyFrame<'_>>,
-    truth: Truth<'_>,
-    weights: Option<PyReadonlyArray1<'_, f64>>,
     options: Options,
-) -> Fallible<Vec<u8>> {
+) -> Fallible<Bound<'py, PyArray1<f64>>> {
+    let Partition { frames, truth, weights, sampled } = partition;
+    let sampled = sampled.as_slice()?;
     let model = &template.0;
     let frames = view_frames(&frames)?;
     let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
@@ -55,7 +85,7 @@ pub fn statistics(
     };
     // Partitions may be sorted, so that one is nothing like the sample.
     let reading = ReadOptions { trust_input: true, classes: None, ..options.reading.parse()? };
-    briefly(py, options.n_jobs, || {
+    let sums = briefly(py, options.n_jobs, || {
         with_new_input(&frames, model, &reading, |input| {
             let offered = input.predictions()?;
             let predictions = offered.aligned_to(model.layout(), &model.needed())?;
@@ -66,33 +96,26 @@ pub fn statistics(
             if let Some(weights) = weights {
                 data = data.weighted(weights)?;
             }
-            Ok(Statistics::of(&data)?.to_bytes()?)
+            Ok(workflow::answer(question, &data, sampled)?)
         })
-    })
+    })?;
+    Ok(sums.into_pyarray(py))
 }
 
+/// `ask` takes a question, and returns the total of every partition's answer.
 #[pyfunction]
-pub fn merge_statistics(py: Python<'_>, first: &[u8], second: &[u8]) -> Fallible<Vec<u8>> {
-    briefly(py, Some(1), || {
-        let mut total = Statistics::from_bytes(first)?;
-        total.merge(&Statistics::from_bytes(second)?)?;
-        Ok(total.to_bytes()?)
-    })
-}
-
-#[pyfunction]
-pub fn fit_statistics(
+pub fn fit_partitioned(
     py: Python<'_>,
-    statistics: &[u8],
     sample: PyRows<'_>,
     options: Options,
+    ask: Py<PyAny>,
 ) -> Fallible<FitResult> {
     let sample = sample.view()?;
-    interruptibly(py, &options, |recipe| {
+    with_partitions(py, &options, Some(&ask), |recipe, partitions| {
         sample.with_job(&options, recipe, |recipe, job, training| {
-            let trained = workflow::fit_statistics(recipe, Statistics::from_bytes(statistics)?, job)?;
-            let notices = crate::Notices::of(&trained, job.data)?;
-            Ok(FitResult::new(trained, notices, training))
+            let (trained, rounds) = workflow::train_partitioned(recipe, job, partitions)?;
+            let notices = Notices::of(&trained, job.data)?;
+            Ok(FitResult { rounds: Some(rounds), ..FitResult::new(trained, notices, training) })
         })
     })
 }

@@ -2,7 +2,8 @@
 
 use crate::Fallible;
 use crate::options::Options;
-use mlr::stack::{Recipe, Stage};
+use mlr::stack::{PartitionError, Partitions, Recipe, Stage};
+use numpy::{PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use std::num::NonZeroUsize;
@@ -47,13 +48,37 @@ pub struct Controls<'a> {
     pub progress: Option<&'a (dyn Fn(Stage<'_>) + Sync)>,
 }
 
+/// A question for the partitions, and where their sums go.
+type Round = (String, mpsc::Sender<Vec<f64>>);
+
+/// Hands each question to the calling thread, where the user's Dask settings and Ctrl-C apply.
+struct Relay(mpsc::Sender<Round>);
+
+impl Partitions for Relay {
+    fn sum(&self, question: &str) -> Result<Vec<f64>, PartitionError> {
+        let (reply, sums) = mpsc::channel();
+        self.0.send((question.into(), reply))?;
+        Ok(sums.recv()?)
+    }
+}
+
 /// Runs the options' recipe without the GIL, and stops it if a signal handler raises.
-///
-/// Only the calling thread can run Python's handlers, so the work needs a thread of its own.
 pub fn interruptibly<T: Send>(
     py: Python<'_>,
     options: &Options,
     work: impl FnOnce(&Recipe<'_>) -> Fallible<T> + Send,
+) -> Fallible<T> {
+    with_partitions(py, options, None, |recipe, _| work(recipe))
+}
+
+/// The same, while `ask` answers for the partitions. An exception from it ends the work, and is raised.
+///
+/// Only the calling thread can run Python's handlers, so the work needs a thread of its own.
+pub fn with_partitions<T: Send>(
+    py: Python<'_>,
+    options: &Options,
+    ask: Option<&Py<PyAny>>,
+    work: impl FnOnce(&Recipe<'_>, &dyn Partitions) -> Fallible<T> + Send,
 ) -> Fallible<T> {
     let threads = threads(options.n_jobs)?;
     let solver = options.solver()?;
@@ -65,23 +90,30 @@ pub fn interruptibly<T: Send>(
         }
     };
     let recipe = options.recipe(&*solver, Controls { interrupt: Some(&interrupt), progress: Some(&note) })?;
-    let attend = |py: Python<'_>| {
+    let attend = |py: Python<'_>, round: Option<Round>| -> PyResult<()> {
         py.check_signals()?;
         let stage = latest.lock().ok().and_then(|latest| latest.clone());
-        match options.progress.as_ref().zip(stage) {
-            Some((show, stage)) => show.call1(py, stage).map(drop),
-            None => Ok(()),
+        if let Some((show, stage)) = options.progress.as_ref().zip(stage) {
+            show.call1(py, stage)?;
         }
+        if let Some((ask, (question, reply))) = ask.zip(round) {
+            let sums: PyReadonlyArray1<'_, f64> = ask.call1(py, (question,))?.extract(py)?;
+            // The work waits for this, so it is still there to take it.
+            let _ = reply.send(sums.to_vec()?);
+        }
+        Ok(())
     };
     py.detach(|| {
         std::thread::scope(|scope| {
-            let (done, finished) = mpsc::channel::<()>();
-            let worker = scope.spawn(move || {
-                let _done = done;
-                mlr::with_threads(threads, || work(&recipe))
-            });
-            while finished.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-                Python::attach(attend).inspect_err(|_| interrupt.store(true, Ordering::Relaxed))?;
+            let (questions, rounds) = mpsc::channel();
+            let worker = scope.spawn(move || mlr::with_threads(threads, || work(&recipe, &Relay(questions))));
+            loop {
+                let round = match rounds.recv_timeout(POLL) {
+                    Err(RecvTimeoutError::Disconnected) => break,
+                    round => round.ok(),
+                };
+                Python::attach(|py| attend(py, round))
+                    .inspect_err(|_| interrupt.store(true, Ordering::Relaxed))?;
             }
             worker.join().map_err(|_| PyRuntimeError::new_err("an internal error ended the fit"))?
         })

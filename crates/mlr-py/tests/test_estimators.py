@@ -254,3 +254,13 @@ def test_the_command_and_python_share_one_policy(problem):
         crosscheck(X, y, method="auto")
     with pytest.warns(ConvergenceWarning, match="logistic"):
         assert MLRCombiner(method="logistic", max_iter=1).fit(X, y).status_ == "iteration-limit"
+
+
+def test_notices_describe_the_rows_as_they_were_and_a_pickle_holds_no_rows(problem):
+    X, y = problem
+    X[1] = X[0]
+    model = MLRCombiner().fit(X, y)
+    X[1] = X[2]
+    stored = pickle.dumps(model)
+    assert len(stored) < X.nbytes / 4
+    assert '"1" is a copy of "0".' in model.notices_ and pickle.loads(stored).notices_ == model.notices_

@@ -8,6 +8,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Whatever a base classifier fails with.
 pub type LearnerError = Box<dyn std::error::Error + Send + Sync>;
 
+/// Whatever a round of [`Partitions`](crate::Partitions) fails with.
+pub type PartitionError = Box<dyn std::error::Error + Send + Sync>;
+
 /// Why a fit or a comparison could not be made.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -31,6 +34,10 @@ pub enum Error {
     #[error("the classifier {name:?} failed: {error}")]
     Learner { name: String, error: LearnerError },
 
+    #[error("the partitions did not answer: {0}")]
+    Partitions(PartitionError),
+    #[error("{0} needs the rows in memory; fit it on a sample of them")]
+    NeedsRows(String),
     #[error("{0}")]
     Aim(String),
 

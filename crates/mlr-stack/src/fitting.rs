@@ -1,5 +1,6 @@
 //! A fit under way: its recipe, the time that it has left and its place in the whole work.
 
+use crate::elsewhere::Elsewhere;
 use crate::method::Method;
 use crate::recipe::{Recipe, Stage};
 use mlr_core::{Problem, Settings, Solution, Solver, Status};
@@ -26,6 +27,8 @@ impl Solver for NoSolver {
 #[derive(Clone, Copy)]
 pub struct Fitting<'a> {
     pub recipe: Recipe<'a>,
+    /// The whole training set, if the data at hand is only a sample of it.
+    pub elsewhere: Option<Elsewhere<'a>>,
     deadline: Option<Instant>,
     /// The shares of the whole work at which this part of it begins and ends.
     span: (f64, f64),
@@ -34,7 +37,7 @@ pub struct Fitting<'a> {
 impl<'a> Fitting<'a> {
     pub fn start(recipe: Recipe<'a>) -> Self {
         let deadline = recipe.settings.time_limit.and_then(|limit| Instant::now().checked_add(limit));
-        Self { recipe, deadline, span: (0.0, 1.0) }
+        Self { recipe, elsewhere: None, deadline, span: (0.0, 1.0) }
     }
 
     /// For brief work that has no settings of its own, and calls no solver.
@@ -45,6 +48,11 @@ impl<'a> Fitting<'a> {
     /// The same clock with another recipe.
     pub fn with(self, recipe: Recipe<'a>) -> Self {
         Self { recipe, ..self }
+    }
+
+    /// The same with other rows elsewhere, or none.
+    pub fn with_elsewhere(self, elsewhere: Option<Elsewhere<'a>>) -> Self {
+        Self { elsewhere, ..self }
     }
 
     /// The same with no limit, for a brief last step without which there would be no result.

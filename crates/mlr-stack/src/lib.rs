@@ -1,6 +1,6 @@
 //! Every way to combine classifiers that `mlr` offers, and the means to choose among them.
 //!
-//! - [`Recipe::fit`] fits any [`Method`] and returns a [`Model`], which predicts, saves and loads.
+//! - [`Recipe::fit`] fits any [`Method`] and returns a [`Model`], which predicts, saves, loads and exports to ONNX.
 //! - An [`Aim`] gives the model a [`Decision`] rule for the user's own metric or costs.
 //! - [`Structure`] splits data for validation, keeping groups whole and time in order.
 //! - [`compare`] scores methods on held-out rows, and says which differences are noise.
@@ -16,17 +16,20 @@ mod method;
 mod notice;
 
 mod aim;
-mod fitting;
 mod recipe;
 mod score;
 mod split;
 
 mod rule;
 
+mod elsewhere;
+mod fitting;
+
 mod softmax;
 
 mod diagnosis;
 mod model;
+mod onnx;
 mod overview;
 
 mod methods;
@@ -37,7 +40,8 @@ pub mod workflow;
 
 pub use aim::{Aim, Goal, Measure};
 pub use diagnosis::diagnose;
-pub use error::{Error, LearnerError, Result};
+pub use elsewhere::Partitions;
+pub use error::{Error, LearnerError, PartitionError, Result};
 pub use method::Method;
 pub use methods::Fitted;
 pub use methods::control::shrinkage_path;

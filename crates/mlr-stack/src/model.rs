@@ -2,7 +2,7 @@
 
 use crate::method::Method;
 use crate::rule::{Decision, HeldOut, Rule, Shift};
-use mlr_core::{Conventions, Error, FitRecord, Layout, Mixture, ModelFile, Predictions, Result};
+use mlr_core::{Combiner, Conventions, Error, FitRecord, Layout, Mixture, ModelFile, Predictions, Result};
 use std::path::Path;
 
 /// A fitted combiner of any [`Method`]. It shares its file format with [`mlr_core::Combiner`].
@@ -10,6 +10,15 @@ use std::path::Path;
 pub struct Model {
     method: Method,
     file: ModelFile<Rule, Decision>,
+}
+
+/// The same model, so that it can be exported.
+impl TryFrom<&Combiner> for Model {
+    type Error = Error;
+
+    fn try_from(combiner: &Combiner) -> Result<Self> {
+        Self::from_json(combiner.to_json()?)
+    }
 }
 
 impl Model {
@@ -65,6 +74,10 @@ impl Model {
         Ok(self)
     }
 
+    pub(crate) fn rule(&self) -> &Rule {
+        &self.file.rule
+    }
+
     fn untempered(&self) -> &Rule {
         match &self.file.rule {
             Rule::Tempered { inner, .. } => inner,
@@ -84,14 +97,6 @@ impl Model {
     pub fn mixture(&self) -> Option<&Mixture> {
         match self.untempered() {
             Rule::Linear(blend) | Rule::Auto { blend, .. } | Rule::Stacked { blend, .. } => Some(blend),
-            _ => None,
-        }
-    }
-
-    /// The function, if it is a linear blend of the classifiers and nothing more.
-    pub(crate) fn as_linear(&self) -> Option<&Mixture> {
-        match &self.file.rule {
-            Rule::Linear(mixture) => Some(mixture),
             _ => None,
         }
     }

@@ -2,6 +2,7 @@
 
 pub mod compare;
 pub mod crosscheck;
+pub mod export;
 pub mod fit;
 pub mod inspect;
 pub mod predict;

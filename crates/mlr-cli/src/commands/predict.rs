@@ -36,11 +36,12 @@ pub struct Predict {
 
 impl Predict {
     pub fn run(self) -> Result<ExitCode> {
+        let inputs = crate::wildcards::expand(&self.inputs);
         let format = OutputFormat::for_path(self.output.as_deref(), self.with_class)?;
         if let Some(output) = &self.output {
             mlr_io::check_output(
                 output,
-                self.inputs.iter().chain([&self.model]).chain(&self.like).map(PathBuf::as_path),
+                inputs.iter().chain([&self.model]).chain(&self.like).map(PathBuf::as_path),
             )?;
         }
         let model = super::load_model(&self.model)?;
@@ -50,7 +51,7 @@ impl Predict {
         let shift = balance.map(|balance| model.shift_to(&balance)).transpose()?;
         let needs =
             ModelNeeds { layout: model.layout(), needed: &model.needed(), conventions: model.conventions() };
-        let input = NewInput::read(&self.inputs, needs, &self.reading.options())?;
+        let input = NewInput::read(&inputs, needs, &self.reading.options())?;
         let predictions = input.predictions()?;
         let table = match &self.like {
             Some(sample) => {

@@ -120,110 +120,34 @@ fn no_command_overwrites_an_input_and_a_failure_keeps_earlier_output() {
     );
 }
 
-#[cfg(target_os = "linux")]
-mod limits {
-    use super::*;
-    use std::process::{Command, Output, Stdio};
-
-    fn with_limit(scratch: &Scratch, limit: &str, arguments: &str) -> Output {
-        let script = format!("ulimit {limit}; exec \"$0\" {arguments} --threads 2");
-        Command::new("bash")
-            .current_dir(scratch.0.path())
-            .args(["-c", &script, env!("CARGO_BIN_EXE_mlr-combine")])
-            .output()
-            .unwrap()
+#[test]
+fn wildcards_that_the_shell_left_alone_name_the_inputs() {
+    let scratch = Scratch::new();
+    for name in ["a.csv", "c.csv"] {
+        scratch.write(&format!("out[1]/{name}"), scratch.read(name));
     }
+    let fitted = scratch.json("fit out[1]/*.csv --labels y.csv -o m.json");
+    assert_eq!(fitted["classifiers"], serde_json::json!(["a", "c"]));
+    assert_eq!(scratch.succeed("predict m.json out[1]/?.csv"), scratch.succeed("predict m.json a.csv c.csv"));
+    assert!(scratch.fail("predict m.json out[1]/*.csv -o out[1]/a.csv").contains("one of the inputs"));
+    assert!(scratch.fail("fit none*.csv --labels y.csv").contains("none*.csv"));
+}
 
-    #[test]
-    fn a_file_larger_than_the_heap_fits_and_predicts() {
-        let scratch = Scratch::new();
-        scratch.generate(&Family::Strong.generate(400_000, 10, 8, 0).unwrap());
-        for arguments in [
-            "fit p.npy --labels y.txt --loss quadratic -o m.json",
-            "fit p.npy --labels y.txt -o m.json",
-            "predict m.json p.npy -o out.npy",
-            "fit p.npy --labels y.txt --values logits --missing drop --loss quadratic -o m.json",
-            "predict m.json p.npy -o out.npy",
-        ] {
-            let output = with_limit(&scratch, "-d 64000", arguments);
-            assert!(
-                output.status.success() && !String::from_utf8_lossy(&output.stderr).contains("warning"),
-                "{}",
-                String::from_utf8_lossy(&output.stderr)
-            );
-        }
+#[test]
+fn completions_name_the_commands_and_their_flags() {
+    for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {
+        let script = Scratch::new().succeed(&format!("completions {shell}"));
+        assert!(["mlr-combine", "export", "time-limit"].iter().all(|word| script.contains(word)), "{shell}");
     }
+}
 
-    #[test]
-    fn a_problem_too_large_for_memory_is_refused_with_the_estimate() {
-        let scratch = Scratch::new();
-        scratch.generate(&Family::Strong.generate(20, 10_000, 2, 0).unwrap());
-        let output = with_limit(&scratch, "-d 500000", "fit p.npy --labels y.txt --method two-step");
-        assert!(
-            output.status.code() == Some(1)
-                && String::from_utf8_lossy(&output.stderr).contains("about 4.16 GB")
-        );
-    }
-
-    #[test]
-    fn the_estimate_counts_the_conic_program() {
-        let scratch = Scratch::new();
-        scratch.generate(&Family::Strong.generate(50_000, 20, 10, 0).unwrap());
-        let run = |command| with_limit(&scratch, "-d 500000", &format!("{command} p.npy --labels y.txt"));
-        let refusal = run("fit --solver clarabel-direct");
-        assert!(String::from_utf8_lossy(&refusal.stderr).contains("about 1.04 GB"), "{refusal:?}");
-        let check = run("crosscheck --all-backends");
-        assert!(check.status.success(), "{check:?}");
-        assert!(String::from_utf8_lossy(&check.stdout).contains("Skipped: the clarabel-direct solver"));
-    }
-
-    #[test]
-    fn the_estimate_counts_the_folds_of_validation() {
-        let scratch = Scratch::new();
-        scratch.generate(&Family::Strong.generate(400_000, 10, 8, 0).unwrap());
-        let output = with_limit(&scratch, "-d 200000", "fit p.npy --labels y.txt --shrinkage cv");
-        assert!(
-            String::from_utf8_lossy(&output.stderr).contains("this fit needs about 0.27 GB"),
-            "{output:?}"
-        );
-    }
-
-    #[test]
-    fn ten_thousand_classifiers_on_few_rows_need_no_gram_matrix() {
-        let scratch = Scratch::new();
-        scratch.generate(&Family::Weak.generate(100, 10_000, 3, 0).unwrap());
-        for method in ["mlr", "pool", "greedy", "best-single"] {
-            let arguments = format!("fit p.npy --labels y.txt --loss quadratic --method {method}");
-            let output = with_limit(&scratch, "-d 200000", &arguments);
-            assert!(output.status.success() && output.stderr.is_empty(), "{method}: {output:?}");
-        }
-    }
-
-    #[test]
-    fn an_interrupt_keeps_an_existing_model_and_writes_a_new_one() {
-        let scratch = Scratch::new();
-        scratch.generate(&Family::Dense.generate(20_000, 10, 20, 0).unwrap());
-        scratch.write("old.json", "earlier");
-        for name in ["old.json", "new.json"] {
-            let mut fit = command(
-                scratch.0.path(),
-                &format!("fit p.npy --labels y.txt --solver gp-euclidean --tolerance 0 -o {name}"),
-            );
-            let mut child = fit.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-            // The second bit of this mask says that the process has begun to catch SIGINT.
-            let is_caught = |status: String| {
-                status.lines().any(|line| line.starts_with("SigCgt:") && line.ends_with(['2', '3', '6', '7']))
-            };
-            while !is_caught(std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap()) {
-                assert!(child.try_wait().unwrap().is_none());
-            }
-            std::thread::sleep(std::time::Duration::from_millis(100));
-            Command::new("bash").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-            assert_eq!(child.wait().unwrap().code(), Some(130));
-        }
-        assert_eq!(scratch.read("old.json"), b"earlier");
-        for name in ["old.interrupted-1.json", "new.json"] {
-            assert_eq!(scratch.json(&format!("inspect {name}"))["status"], "stopped");
-        }
-    }
+#[test]
+fn the_default_comparison_leaves_out_slow_rivals_and_says_so() {
+    let scratch = Scratch::new();
+    scratch.generate(&Family::Confused.generate(3_000, 4, 40, 0).unwrap());
+    let comparison = scratch.json("compare p.npy --labels y.txt --folds 2");
+    assert_eq!(comparison["methods"].as_array().unwrap().len(), 9);
+    assert_eq!(comparison["notices"][0]["methods"], serde_json::json!(["logistic", "mlp"]));
+    let asked = scratch.json("compare p.npy --labels y.txt --folds 2 --methods logistic");
+    assert_eq!(asked["methods"][0]["name"], "logistic");
 }

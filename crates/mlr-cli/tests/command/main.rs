@@ -2,6 +2,8 @@
 
 mod deciding;
 mod fitting;
+#[cfg(target_os = "linux")]
+mod limits;
 mod matching;
 mod old_models;
 mod predicting;

@@ -9,13 +9,13 @@ mod second_order;
 mod selection;
 mod terms;
 
-pub use entropy::CrossEntropy;
+pub use entropy::{CrossEntropy, EntropyQuestion};
 pub use hessian::BlockDiagonal;
 pub use pointwise::PointwiseCost;
 pub use quadratic::{Gram, Quadratic, Statistics};
 pub use second_order::{Curvature, Restriction, SecondOrder};
 
-pub(crate) use entropy::{LEAST_INPUT, LEAST_SHARE};
+pub(crate) use entropy::{LEAST_INPUT, LEAST_SHARE, PartitionedEntropy};
 
 use crate::{Coefficients, FeasibleSet, Result, Shape};
 
@@ -52,6 +52,11 @@ pub trait Cost: Send + Sync {
     /// This cost's second derivatives, if it has any to offer.
     fn second_order(&self) -> Option<&dyn SecondOrder> {
         None
+    }
+
+    /// Which of the paper's costs this is, if either. One whose rows are elsewhere has no [`form`](Self::form).
+    fn loss(&self) -> Option<Loss> {
+        self.form().loss()
     }
 
     /// The algebraic form, for backends that must restate the cost.

@@ -273,6 +273,12 @@ impl<'a> Dataset<'a> {
 
     /// One classifier's weighted mean output.
     pub fn mean_output(&self, classifier: usize) -> Vec<f64> {
+        let sums = self.output_sums(classifier);
+        let total: f64 = sums.iter().sum();
+        sums.iter().map(|sum| sum / total).collect()
+    }
+
+    pub(crate) fn output_sums(&self, classifier: usize) -> Vec<f64> {
         let classes = self.shape().classes();
         let mut sums = vec![0.0; classes];
         let height = tile_groups(classes) * Lanes::COUNT;
@@ -286,13 +292,14 @@ impl<'a> Dataset<'a> {
             self.predictions.load(classifier, &groups, &mut tile);
             weights.clear();
             weights.resize(groups.len(), Lanes::ZERO);
-            for (weight, row) in flat_mut(&mut weights).iter_mut().zip(rows) {
-                *weight = self.weight(row);
+            let slots = &mut flat_mut(&mut weights)[..rows.len()];
+            match self.weights() {
+                Some(own) => slots.copy_from_slice(&own[rows]),
+                None => slots.fill(1.0),
             }
             column_dots(&tile, &weights, &mut sums);
         }
-        let total: f64 = sums.iter().sum();
-        sums.iter().map(|sum| sum / total).collect()
+        sums
     }
 
     /// The same targets and weights with other predictions of the same samples.
@@ -328,6 +335,17 @@ impl<'a> Dataset<'a> {
         super::predictions::check_positions("sample position", samples, self.samples())?;
         let mut weights = vec![0.0; self.samples()];
         samples.iter().for_each(|&sample| weights[sample] += self.weight(sample));
+        Ok(self.with_any_weights(weights))
+    }
+
+    /// A view in which the given samples have no weight.
+    pub fn without(&self, samples: &[usize]) -> Result<Dataset<'_>> {
+        super::predictions::check_positions("sample position", samples, self.samples())?;
+        if samples.is_empty() {
+            return Ok(self.slice(0..self.samples()));
+        }
+        let mut weights: Vec<f64> = (0..self.samples()).map(|sample| self.weight(sample)).collect();
+        samples.iter().for_each(|&sample| weights[sample] = 0.0);
         Ok(self.with_any_weights(weights))
     }
 

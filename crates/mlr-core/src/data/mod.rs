@@ -1,6 +1,7 @@
 //! Input, checked once where it enters.
 
 mod block;
+mod census;
 mod conventions;
 mod dataset;
 mod label;
@@ -11,6 +12,7 @@ mod seen;
 mod summary;
 mod values;
 
+pub use census::Census;
 pub use conventions::{ClassifierInput, Conventions, Decimal, Delimiter, Reading, ValueKind};
 pub use dataset::{Dataset, Target, WeightTotals};
 pub use label::{LabelType, Labels, numeric_value, sorted_order};

@@ -60,7 +60,7 @@ impl FitRecord {
             solution.trace.iter().rev().step_by(step).map(|&(at, gap)| (at, finite(gap))).collect();
         trace.reverse();
         Self {
-            loss: problem.form().loss(),
+            loss: problem.loss(),
             shrinkage: problem.shrinkage(),
             scope: Scope::Whole,
             status: solution.status,

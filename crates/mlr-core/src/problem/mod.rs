@@ -11,9 +11,11 @@ pub use shape::{Entry, Shape};
 
 pub(crate) use feasible::check_column_sums;
 
-use crate::cost::{CrossEntropy, Form, Quadratic, Restriction, SecondOrder};
+use crate::cost::{
+    CrossEntropy, EntropyQuestion, Form, PartitionedEntropy, Quadratic, Restriction, SecondOrder,
+};
 use crate::data::Seen;
-use crate::{Cost, Dataset, Error, Layout, Loss, Result, Statistics};
+use crate::{Census, Cost, Dataset, Error, Layout, Loss, Result, Statistics};
 use mlr_kernels::{dot, parallel};
 use penalised::Penalised;
 use std::sync::Arc;
@@ -33,6 +35,7 @@ pub struct Problem<'a> {
     shrinkage: f64,
     effective_samples: f64,
     absent_classes: Vec<usize>,
+    omitted_samples: usize,
 }
 
 /// The objective at a feasible point, and a proven bound on its distance from the optimum.
@@ -85,6 +88,34 @@ impl<'a> Problem<'a> {
         Self::assemble(layout, samples, &seen, feasible, |_| Quadratic::from_statistics(statistics))
     }
 
+    /// Cross-entropy on rows that are in partitions elsewhere. A solver starts from the optimum of `sample`.
+    ///
+    /// `ask` returns the total of every partition's [answer](EntropyQuestion::answer). If it cannot, the
+    /// objective is infinite.
+    pub fn partitioned(
+        sample: &'a Dataset<'a>,
+        census: &Census,
+        feasible: FeasibleSet,
+        ask: impl Fn(EntropyQuestion) -> Option<Vec<f64>> + Send + Sync + 'a,
+    ) -> Result<Self> {
+        let shape = sample.shape();
+        Error::check_length("classes of the census", shape.classes(), census.class_weights.len())?;
+        Error::check_length("columns of the census", shape.columns(), census.column_sums.len())?;
+        let mut omitted = 0;
+        let layout = sample.predictions().layout().clone();
+        let problem = Self::assemble(
+            layout,
+            census.totals.effective_samples(),
+            &census.seen(),
+            feasible,
+            |feasible| {
+                PartitionedEntropy::new(sample, feasible, census.totals.sum, Box::new(ask))
+                    .inspect(|cost| omitted = cost.omitted)
+            },
+        )?;
+        Ok(Self { omitted_samples: omitted, ..problem })
+    }
+
     /// Says which rows the statistics were gathered from, so that an audit can start again from them.
     pub fn gathered_from(self, data: &'a Dataset<'a>) -> Result<Self> {
         self.shape().check_same(data.shape())?;
@@ -114,7 +145,20 @@ impl<'a> Problem<'a> {
         let feasible = feasible.pinning(|l, m| !seen.classes[m] || !seen.columns[shape.column(l, m)]);
         let absent_classes = (0..shape.classes()).filter(|&class| !seen.classes[class]).collect();
         let cost = Arc::new(cost(&feasible)?);
-        Ok(Self { layout, feasible, cost, rows: None, shrinkage: 0.0, effective_samples, absent_classes })
+        let omitted_samples = match cost.form() {
+            Form::CrossEntropy(cost) => cost.omitted_samples(),
+            _ => 0,
+        };
+        Ok(Self {
+            layout,
+            feasible,
+            cost,
+            omitted_samples,
+            rows: None,
+            shrinkage: 0.0,
+            effective_samples,
+            absent_classes,
+        })
     }
 
     /// About how many bytes a fit with `gp` takes beyond its input, when the optimum is sparse.
@@ -178,6 +222,11 @@ impl<'a> Problem<'a> {
         self.cost.form()
     }
 
+    /// Which of the paper's costs it has, if either.
+    pub fn loss(&self) -> Option<Loss> {
+        self.cost.loss()
+    }
+
     /// See [`SecondOrder::work`]. It is zero for any other cost.
     pub fn work(&self) -> usize {
         self.cost.second_order().map_or(0, SecondOrder::work)
@@ -195,10 +244,7 @@ impl<'a> Problem<'a> {
 
     /// See [`CrossEntropy::omitted_samples`].
     pub fn omitted_samples(&self) -> usize {
-        match self.form() {
-            Form::CrossEntropy(cost) => cost.omitted_samples(),
-            _ => 0,
-        }
+        self.omitted_samples
     }
 
     /// A much cheaper problem whose optimum is a good start for this one, if the cost offers one.

@@ -3,7 +3,7 @@
 use super::Bytes;
 use crate::table::{Column, MAX_COLUMNS, Table};
 use crate::{Floats, Place, Result};
-use mlr_core::LabelType;
+use mlr_core::{Error, LabelType, Predictions};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 /// NumPy's own limit on a header's length.
@@ -103,6 +103,11 @@ impl<'a> Array<'a> {
                 _ => format!("an array of shape {shape:?} takes {needed} bytes, but the file holds {found}"),
             }));
         }
+        let rows = header.shape().iter().rev().take(2).next_back().map_or(0, |&rows| rows);
+        if rows > Predictions::MAX_SAMPLES as u64 {
+            let excess = Error::TooMany { what: "rows", limit: Predictions::MAX_SAMPLES, found: rows.into() };
+            return Err(invalid(excess.to_string()));
+        }
         let sizes = |values: &[u64]| values.iter().map(|&value| value as usize).collect();
         Ok(Self {
             shape: sizes(header.shape()),
@@ -179,6 +184,7 @@ impl<'a> Array<'a> {
         if !self.is_numeric() {
             return Err(Place::file(&self.file).invalid("the array holds strings, not numbers"));
         }
+        Error::check_memory("the input", self.shape.iter().product())?;
         Ok((0..self.shape.iter().product()).map(|position| self.number(position)).collect())
     }
 
@@ -205,6 +211,8 @@ impl<'a> Array<'a> {
                     .invalid(format!("an array of shape {:?} cannot be used here", self.shape)));
             }
         };
+        // The columns that follow from a table, such as the labels' codes, take as much again.
+        Error::check_memory("the input", 2 * rows * width)?;
         let mut blank = Column::default();
         blank.kind = Some(match self.kind {
             TypeChar::Bool => LabelType::Boolean,

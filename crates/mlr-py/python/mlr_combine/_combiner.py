@@ -15,9 +15,11 @@ from . import _core, _dask
 from ._inputs import (
     Frame,
     Probabilities,
+    column_names,
     frames_of,
     holds_classifiers,
     is_list_of_vectors,
+    items_of,
     one_row,
     rows_of,
     with_index_as_ids,
@@ -40,6 +42,7 @@ class _Combiner(ClassifierMixin, BaseEstimator):
     model_: _core.Model
     _notices: Iterable[str]
     read_: str
+    n_rounds_: int | None
     n_features_in_: int
     feature_names_in_: Array
 
@@ -68,7 +71,7 @@ class _Combiner(ClassifierMixin, BaseEstimator):
         """
         options = options_of(self._parameters())
         if _dask.is_lazy(X):
-            rows, result = _dask.fit(X, y, sample_weight, options)
+            rows, result = _dask.fit(X, y, sample_weight, groups, options)
         else:
             rows = rows_of(X, y, sample_weight, groups)
             result = _core.fit(rows, options)
@@ -80,6 +83,7 @@ class _Combiner(ClassifierMixin, BaseEstimator):
         self._fitted_positive = options.reading.positive
         self._notices = result["notices"]
         self.read_ = result["read"]
+        self.n_rounds_ = result["rounds"]
         if result["skipped"] and not (options.reading.columns or options.reading.ignore):
             message = f"the columns {result['skipped']} were not blended; choose with columns= or ignore="
             warnings.warn(message, stacklevel=2)
@@ -139,7 +143,9 @@ class _Combiner(ClassifierMixin, BaseEstimator):
     def _serve(self, ability: str, X: Probabilities, prior: Prior) -> Any:
         model = self._model()
         if _dask.is_lazy(X):
-            return _dask.serve(X, model, ability, self._request([], prior))
+            has_names = any(column_names(table) for table in items_of(X) or [X])
+            request = self._request([], prior)._replace(reading=self._reading(has_names))
+            return _dask.serve(X, model, ability, request)
         return getattr(model, ability)(self._request(self._frames(X), prior))
 
     def _reading(self, has_names: bool) -> Reading:
@@ -188,6 +194,10 @@ class _Combiner(ClassifierMixin, BaseEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, which `mlr-combine` and the Rust library also read."""
         self._model().save(path)
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write an ONNX graph. Its classes are in the order of X's columns, as its metadata lists them."""
+        self._model().export(path)
 
     def report(self) -> str:
         """A self-contained HTML page with the weights, mixing matrices and convergence."""

@@ -1,17 +1,35 @@
-"""Dask arrays. The Rust kernels run on each partition, and only merged statistics travel."""
+"""Dask collections. The Rust kernels run on each partition, and only sums and a bounded sample travel."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _core
-from ._inputs import Frame, Rows, floats, frames_of, items_of
-from ._labels import Array, spell, with_codes
+from ._inputs import Frame, Rows, column_names, floats, frame_of, items_of
+from ._labels import Array, Coded, factorise, spell, with_codes
 from ._options import Options, Request
+from ._pieces import Form, Partitioned, frames_in, join, take
 
-# Enough rows to settle how the columns are read, and to find the usual mistakes.
-SAMPLE_ROWS = 4_096
+# The answers that one task adds up.
+FAN_IN = 8
+
+
+class Partition(NamedTuple):
+    frames: list[Frame]
+    truth: Array
+    weights: Array | None
+    sampled: Array
+
+
+class Reader(NamedTuple):
+    """What turns a partition's tables into rows that agree with the sample's."""
+
+    template: _core.Model
+    form: Form
+    options: Options
+    # Each label's position among the template's classes, unless the targets are soft.
+    positions: dict[str, int] | None
 
 
 def is_lazy(X: Any) -> bool:
@@ -25,111 +43,120 @@ def refuse(X: Any, what: str) -> None:
         raise ValueError(f"{what} needs the rows in memory; call .compute() on a sample of them")
 
 
-def _with_known_chunks(array: Any) -> Any:
-    import dask.array as da
-
-    if hasattr(array, "to_dask_array"):
-        if array.ndim > 1:
-            raise ValueError("pass Dask arrays with their columns in class order, not Dask data frames")
-        array = array.to_dask_array()
-    array = da.asarray(array)
-    return array.copy().compute_chunk_sizes() if np.isnan(array.size) else array
+def _is_soft(y: Any) -> bool:
+    return bool(y.ndim == 2 and y.shape[1] > 1)
 
 
-class _Partitioned:
-    """X as arrays that are all cut at the same rows."""
-
-    def __init__(self, X: Any) -> None:
-        is_one_array = not isinstance(X, Mapping | list | tuple)
-        given = [X] if is_one_array else X.values() if isinstance(X, Mapping) else X
-        self.arrays = [_with_known_chunks(array) for array in given]
-        is_matrix = is_one_array and self.arrays[0].ndim != 3
-        if is_one_array and not is_matrix:
-            self.arrays = list(self.arrays[0])
-        self.heights: tuple[int, ...] = self.arrays[0].chunks[0]
-        # How the blocks of one partition make an X again: alone, as a list, or under these keys.
-        self.form: list[str] | str = (
-            [spell(key) for key in X] if isinstance(X, Mapping) else "matrix" if is_matrix else "list"
-        )
-
-    def cut(self, array: Any, what: str) -> list[Any]:
-        if len(array) != sum(self.heights):
-            raise ValueError(f"{what}: expected {sum(self.heights)} rows, found {len(array)}")
-        return list(array.rechunk((self.heights, *array.shape[1:])).to_delayed().ravel())
-
-    def partitions(self) -> list[tuple[Any, ...]]:
-        return list(zip(*(self.cut(array, "X") for array in self.arrays), strict=True))
+def _distinct(y: Any) -> Array | int:
+    """A partition's labels, or else the number of columns of its soft targets."""
+    return int(y.shape[1]) if _is_soft(y) else factorise(y, "y").distinct
 
 
-def _frames(blocks: Any, form: list[str] | str) -> list[Frame]:
-    if form == "matrix":
-        return frames_of(blocks[0])
-    return frames_of(
-        list(blocks) if form == "list" else dict(zip(form, blocks, strict=True)), is_split=form == "list"
-    )
+def _sample(tables: Sequence[Any], rows: Array) -> list[Any]:
+    return [None if table is None else take(table, rows) for table in tables]
 
 
-def _statistics(blocks: Any, y: Array, weights: Array | None, shared: tuple[Any, ...]) -> bytes:
-    template, form, distinct, positions, options = shared
-    truth = np.require(y, np.float64, "C") if distinct is None else positions[np.searchsorted(distinct, y)]
-    weights = None if weights is None else np.require(weights, np.float64, "C")
-    return _core.statistics(template, _frames(blocks, form), truth, weights, options)
+def _aligned(values: Any, dtype: type) -> Array:
+    """An array that has come over the network may lie anywhere in its message."""
+    return np.require(values, dtype, ["C", "A"])
 
 
-def _merge(first: bytes, second: bytes) -> bytes:
-    return _core.merge_statistics(first, second)
+def _in_class_order(targets: Any, classes: list[str]) -> Any:
+    if (names := column_names(targets)) is None:
+        return targets
+    if sorted(map(spell, names)) != sorted(classes):
+        raise ValueError(f"on partitions, the columns of y must be named as the classes are: {classes}")
+    return targets.rename(columns=spell)[classes]
 
 
-def fit(X: Any, y: Any, weights: Any, options: Options) -> "tuple[Rows, _core.FitResult]":
+def _answer(question: str, tables: Sequence[Any], sampled: Array, reader: Reader) -> Array:
+    *predictions, y, weights = tables
+    if reader.positions is None:
+        truth = _aligned(_in_class_order(y, reader.template.labels[1]), np.float64)
+    else:
+        labels = factorise(y, "y")
+        truth = np.array([reader.positions[label] for label in labels.values], np.uint32)[labels.codes]
+    weights = None if weights is None else _aligned(weights, np.float64).ravel()
+    partition = Partition(frames_in(predictions, reader.form), truth, weights, sampled.copy())
+    return _core.answer(question, partition, reader.template, reader.options)
+
+
+def _total(parts: list[Any]) -> Array:
+    """A fixed tree gives the same bits whichever worker finishes first."""
+    import dask
+
+    while len(parts) > 1:
+        parts = [dask.delayed(sum)(parts[at : at + FAN_IN]) for at in range(0, len(parts), FAN_IN)]
+    return _aligned(parts[0].compute(), np.float64)
+
+
+def _take_columns(X: Any, sides: list[Any]) -> tuple[Any, list[Any]]:
+    """X without the columns that any of the sides name, and the sides with those columns for the names."""
+    names = [side for side in sides if isinstance(side, str)]
+    if missing := [name for name in names if name not in getattr(X, "columns", ())]:
+        raise ValueError(f"X is not one data frame with the column {missing[0]!r}")
+    columns = [X[side] if isinstance(side, str) else side for side in sides]
+    return X.drop(columns=names) if names else X, columns
+
+
+def _labels(y: Any, distinct: Array | None) -> Coded | Frame:
+    """The sample's labels, among those of all the rows."""
+    if distinct is None:
+        return frame_of(y, "y")
+    own = factorise(y, "y")
+    return with_codes("y", distinct, np.searchsorted(distinct, own.distinct)[own.codes])
+
+
+def fit(X: Any, y: Any, weights: Any, groups: Any, options: Options) -> "tuple[Rows, _core.FitResult]":
     """A sample of the rows, and the fit to them all."""
     import dask
-    import dask.array as da
 
-    if not _core.fits_from_statistics(options):
-        raise ValueError(
-            'only plain MLRCombiner(loss="quadratic") fits on Dask arrays: '
-            "cross-entropy, validation and calibration need many passes over the rows"
-        )
-    table = _Partitioned(X)
-    y = _with_known_chunks(y)
-    y = y[:, 0] if y.shape[1:] == (1,) else y
-    targets = table.cut(y, "y")
-    partitions = table.partitions()
-    rows = np.sort(np.random.default_rng(0).choice(len(y), min(len(y), SAMPLE_ROWS), replace=False))
-    blocks, truth, distinct = dask.compute(
-        [array[rows] for array in table.arrays], y[rows], da.unique(y) if y.ndim == 1 else None
+    _core.check_partitioned(options)
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None")
+    X, (y, weights, groups) = _take_columns(X, [y, weights, groups])
+    table = Partitioned(X)
+    if not table.heights:
+        raise ValueError("X has no rows")
+    targets = table.beside(y, "y")
+    masses = [None] * len(targets) if weights is None else table.beside(weights, "sample_weight")
+    partitions = [[*own, *sides] for own, *sides in zip(table.partitions, targets, masses, strict=True)]
+
+    found = dask.compute(*map(dask.delayed(_distinct), targets))
+    distinct = None if isinstance(found[0], int) else factorise(np.concatenate(found), "y").distinct
+    classes = found[0] if distinct is None else len(distinct)
+    starts = np.cumsum([0, *table.heights]).astype(np.uintp)
+    rows = _core.sample_rows(int(starts[-1]), table.width, classes, options)
+    split = np.split(rows, rows.searchsorted(starts[1:-1]))
+    sampled = [own - start for own, start in zip(split, starts, strict=False)]
+    pieces = dask.compute(*map(dask.delayed(_sample), partitions, sampled))
+    *predictions, truth, mass = (None if own[0] is None else join(own) for own in zip(*pieces, strict=True))
+    sample = Rows(
+        frames_in(predictions, table.form),
+        _labels(truth, distinct),
+        None if mass is None else Frame("sample_weight", array=floats(mass)),
+        # No fit on partitions uses the groups, and one that would need to is refused.
+        None if groups is None else factorise(np.zeros(len(rows), int), "groups"),
     )
-    labels = (
-        Frame("y", array=floats(truth))
-        if distinct is None
-        else with_codes("y", distinct, np.searchsorted(distinct, truth))
-    )
-    sample = Rows(_frames(blocks, table.form), labels)
 
     template = _core.template(sample, options)
-    position_of = {label: at for at, label in enumerate(template.labels[1])}
-    positions = (
-        None if distinct is None else np.array([position_of[spell(label)] for label in distinct], np.uint32)
-    )
-    shared = dask.delayed(
-        (template, table.form, distinct, positions, options._replace(progress=None)), traverse=False
-    )
-    masses = (
-        [None] * len(targets) if weights is None else table.cut(_with_known_chunks(weights), "sample_weight")
-    )
-    parts = [
-        dask.delayed(_statistics)(*piece, shared) for piece in zip(partitions, targets, masses, strict=True)
-    ]
-    # A fixed tree gives the same bits whichever worker finishes first.
-    while len(parts) > 1:
-        merged = [dask.delayed(_merge)(a, b) for a, b in zip(parts[::2], parts[1::2], strict=False)]
-        parts = merged + parts[2 * len(merged) :]
-    return sample, _core.fit_statistics(parts[0].compute(), sample, options)
+    positions = None if distinct is None else {label: at for at, label in enumerate(template.labels[1])}
+    has_names = any(frame.array is None for frame in sample.frames)
+    reading = options.reading._replace(columns=(), ignore=()) if has_names else options.reading
+    reader = Reader(template, table.form, options._replace(progress=None, reading=reading), positions)
+    shared = dask.delayed(reader, traverse=False)
+
+    def ask(question: str) -> Array:
+        asked = dask.delayed(question, traverse=False)
+        answer = dask.delayed(_answer)
+        return _total([answer(asked, own, at, shared) for own, at in zip(partitions, sampled, strict=True)])
+
+    return sample, _core.fit_partitioned(sample, options, ask)
 
 
-def _serve(blocks: Any, shared: tuple[Any, ...]) -> Array:
+def _serve(tables: Any, shared: tuple[Any, ...]) -> Array:
     model, ability, form, request = shared
-    return np.asarray(getattr(model, ability)(request._replace(frames=_frames(blocks, form))))
+    return np.asarray(getattr(model, ability)(request._replace(frames=frames_in(tables, form))))
 
 
 def serve(X: Any, model: _core.Model, ability: str, request: Request) -> Any:
@@ -137,13 +164,11 @@ def serve(X: Any, model: _core.Model, ability: str, request: Request) -> Any:
     import dask
     import dask.array as da
 
-    table = _Partitioned(X)
+    table = Partitioned(X)
     width, dtype = ([len(model.labels[1])], float) if ability == "predict" else ([], np.uintp)
     shared = dask.delayed((model, ability, table.form, request), traverse=False)
-    parts = zip(table.partitions(), table.heights, strict=True)
-    return da.concatenate(
-        [
-            da.from_delayed(dask.delayed(_serve)(blocks, shared), (height, *width), dtype)
-            for blocks, height in parts
-        ]
-    )
+    parts = [
+        da.from_delayed(dask.delayed(_serve)(tables, shared), (height, *width), dtype)
+        for tables, height in zip(table.partitions, table.heights, strict=True)
+    ]
+    return da.concatenate(parts) if parts else da.zeros((0, *width), dtype=dtype)

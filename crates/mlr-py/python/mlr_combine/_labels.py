@@ -43,6 +43,14 @@ def with_codes(place: str, distinct: Array, codes: Array) -> Coded:
     return Coded(place, [spell(value) for value in distinct], kind_of(distinct), codes, distinct)
 
 
+def _distinct_objects(array: Array) -> tuple[Array, Array]:
+    """Hashing every row is many times faster than sorting them."""
+    values = array.tolist()
+    positions = {value: at for at, value in enumerate(sorted(set(values)))}
+    distinct = np.fromiter(positions, object, len(positions))
+    return distinct, np.fromiter(map(positions.__getitem__, values), np.uint32, len(values))
+
+
 def factorise(values: Any, place: str) -> Coded:
     array = np.asarray(values)
     array = array[:, 0] if array.shape[1:] == (1,) else array
@@ -53,7 +61,9 @@ def factorise(values: Any, place: str) -> Coded:
         codes = array if is_present.all() else (np.cumsum(is_present) - 1)[array]
         return with_codes(place, np.flatnonzero(is_present).astype(array.dtype), codes)
     try:
-        distinct, codes = np.unique(array, return_inverse=True)
+        distinct, codes = (
+            _distinct_objects(array) if array.dtype == object else np.unique(array, return_inverse=True)
+        )
         has_gaps = any(value is None or value != value for value in distinct)
     except TypeError as error:
         raise ValueError(f"{place} must be of one type, with none missing") from error

@@ -1,6 +1,7 @@
 //! The paper's model and the pool, as methods.
 
 use super::outcome::Outcome;
+use crate::elsewhere::{Members, Wanted};
 use crate::error::Result;
 use crate::fitting::Fitting;
 use crate::method::Method;
@@ -44,7 +45,20 @@ pub fn problem_in_time<'a>(fitting: Fitting<'_>, data: &'a Dataset<'a>) -> Resul
     }
 }
 
-/// The same from the rows' statistics.
+/// Cross-entropy on `data` or, if that is only a sample, on all the rows of which it holds these members.
+pub fn entropy_problem<'a>(
+    fitting: Fitting<'a>,
+    members: Members,
+    data: &'a Dataset<'a>,
+    feasible: FeasibleSet,
+) -> Result<Problem<'a>> {
+    match fitting.elsewhere {
+        Some(elsewhere) => elsewhere.problem(members, data, feasible),
+        None => Ok(Problem::over(data, Loss::CrossEntropy, feasible)?),
+    }
+}
+
+/// The recipe's problem from the rows' statistics.
 pub fn problem_of(recipe: &Recipe<'_>, statistics: Statistics) -> Result<Problem<'static>> {
     let feasible = feasible(recipe, statistics.layout().shape());
     shrunk(recipe, Problem::from_statistics(statistics, feasible)?)
@@ -64,6 +78,19 @@ pub fn uses_statistics(recipe: &Recipe<'_>, data: &Dataset<'_>) -> bool {
 
 /// Solves the recipe's problem.
 pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>) -> Result<Outcome> {
+    let recipe = &fitting.recipe;
+    if recipe.loss == Loss::CrossEntropy {
+        let problem = entropy_problem(fitting, Members::Classifiers, data, feasible(recipe, data.shape()))?;
+        return solve(fitting, &shrunk(recipe, problem)?);
+    }
+    if let Some(elsewhere) = fitting.elsewhere {
+        let size = Statistics::sum_count(data.shape());
+        let sums = elsewhere.link.ask(elsewhere.view(Members::Classifiers), Wanted::Statistics, size);
+        return from_statistics(
+            fitting,
+            Statistics::from_sums(data.predictions().layout(), &sums.unwrap_or_default())?,
+        );
+    }
     if !uses_statistics(&fitting.recipe, data) {
         return solve(fitting, &problem(&fitting.recipe, data)?);
     }

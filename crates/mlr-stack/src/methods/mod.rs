@@ -1,6 +1,6 @@
 //! Fits each [`Method`]: a file a method, and the one function that chooses among them.
 
-mod auto;
+pub mod auto;
 mod baselines;
 pub mod calibration;
 pub mod control;
@@ -14,6 +14,7 @@ mod temperature;
 mod two_step;
 
 use crate::aim::DEFAULT_AIM;
+use crate::elsewhere::Elsewhere;
 use crate::error::{Error, Result};
 use crate::fitting::Fitting;
 use crate::method::Method;
@@ -22,7 +23,7 @@ use crate::notice::Notice;
 use crate::recipe::Recipe;
 use crate::rule::Rule;
 use crate::score::Outputs;
-use crate::split::{Structure, weighted_rows};
+use crate::split::{Split, Structure, weighted_rows};
 use decision::Evidence;
 use mlr_core::{Dataset, Layout, Loss, Problem, Statistics, Status};
 use outcome::Outcome;
@@ -49,12 +50,22 @@ pub struct Fitted {
 impl Recipe<'_> {
     /// Fits the method. Every inner split respects `structure`.
     pub fn fit(&self, data: &Dataset<'_>, structure: &Structure) -> Result<Fitted> {
+        self.fit_with(data, structure, None)
+    }
+
+    /// The same where `data` may be only a sample of the rows.
+    pub(crate) fn fit_with(
+        &self,
+        data: &Dataset<'_>,
+        structure: &Structure,
+        elsewhere: Option<Elsewhere<'_>>,
+    ) -> Result<Fitted> {
         self.check()?;
         structure.check(data.samples())?;
         data.totals().check()?;
         let goal = self.goal(data.shape().classes())?;
         let layout = data.predictions().layout();
-        let fitting = Fitting::start(*self);
+        let fitting = Fitting::start(*self).with_elsewhere(elsewhere);
         if *self.aim == DEFAULT_AIM {
             return Ok(self.finish(fit_probabilities(fitting, data, structure)?, layout));
         }
@@ -178,8 +189,15 @@ fn cross_fit(
     let predict = |rule: &Rule, rows: Vec<usize>| -> Result<Outputs> {
         Ok(Outputs { probabilities: rule.predict(&data.predictions().take(&rows)?)?, rows })
     };
-    let splits = structure.splits(data, DECISION_FOLDS, fitting.recipe.seed).unwrap_or_default();
-    let share = |done: usize| done as f64 / DECISION_FOLDS as f64;
+    // If more rows are elsewhere, one fit on those holds the whole sample out.
+    let others = fitting.elsewhere.filter(|all| all.other_rows() > 0);
+    let fitting = fitting.with_elsewhere(others.map(|all| Elsewhere { skips_sample: true, ..all }));
+    let splits = match others {
+        Some(_) => vec![Split { train: weighted_rows(data), test: weighted_rows(data) }],
+        None => structure.splits(data, DECISION_FOLDS, fitting.recipe.seed).unwrap_or_default(),
+    };
+    let count = splits.len();
+    let share = |done: usize| done as f64 / count as f64;
     let mut outputs = Outputs::default();
     for (at, split) in splits.into_iter().enumerate().take_while(|_| !fitting.must_end()) {
         let train = data.only(&split.train)?;

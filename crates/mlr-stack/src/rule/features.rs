@@ -113,16 +113,16 @@ pub fn all_probabilities<T: Precision>(predictions: &Predictions<'_>, samples: &
 }
 
 /// Writes the softmax of `logits(probabilities)` for each sample.
-pub fn predict_into(
+pub fn predict_into<T: Precision>(
     predictions: &Predictions<'_>,
-    output: &mut [f64],
-    logits: impl Fn(&Matrix<f64>) -> Matrix<f64> + Sync,
+    output: &mut [T],
+    logits: impl Fn(&Matrix<T>) -> Matrix<T> + Sync,
 ) {
     let shape = predictions.shape();
     let rows = tile_rows(shape);
     let work = FEATURE_WORK * predictions.samples() * shape.columns();
     let tiles = (0..).step_by(rows).zip(output.chunks_mut(rows * shape.classes())).collect();
-    parallel::map(tiles, work, |(first, output): (usize, &mut [f64])| {
+    parallel::map(tiles, work, |(first, output): (usize, &mut [T])| {
         let samples: Vec<usize> = (first..first + output.len() / shape.classes()).collect();
         let mut outputs = logits(&all_probabilities(predictions, &samples));
         outputs.softmax();

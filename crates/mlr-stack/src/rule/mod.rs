@@ -133,12 +133,7 @@ impl Rule {
             Self::Network(rule) => features::predict_into(predictions, output, |tile| {
                 rule.forward(&affine(tile, Transform::Identity)).logits
             }),
-            Self::Auto { stack, blend, .. } => {
-                let own = predictions.select(&stack.classifiers)?;
-                let mut member = lazy_zeros(output.len());
-                features::predict_into(&own, &mut member, |tile| stack.logits(&stack.inputs(tile)));
-                blend_with(vec![member], blend, output)?;
-            }
+            Self::Auto { stack, blend, .. } => blend_with(vec![stack.predict(predictions)?], blend, output)?,
             Self::Stacked { members, blend } => {
                 let predict = |member: &LogLinear| Self::LogLinear(member.clone()).predict(predictions);
                 blend_with(members.iter().map(predict).collect::<Result<_>>()?, blend, output)?;

@@ -8,15 +8,15 @@
 //!
 //! x are the [contrasts](Transform::push_contrasts), and `T_l` is a temperature.
 
-use super::features::{Transform, contrasts, is_floor, ones, span};
+use super::features::{Transform, contrasts, is_floor, ones, predict_into, span};
 use super::log_linear::are_transforms;
 use super::stored::{are_parameters, require};
-use mlr_core::Shape;
+use mlr_core::{Predictions, Shape};
 use mlr_kernels::dense::{Matrix, Precision};
 use serde::{Deserialize, Serialize};
 
 /// The floor of the calibrated pool, as a share of that of its classifiers. Together they can be surer than one.
-const POOL_FLOOR: f64 = 0.1;
+pub const POOL_FLOOR: f64 = 0.1;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -126,6 +126,15 @@ impl Stack {
             && widths.iter().any(|width| are_parameters(&self.correction, width * classes))
             && self.mix.as_ref().is_none_or(|mix| mix.is_sound(count, classes));
         require(is_whole, "a parameter of the stack")
+    }
+
+    /// Row-major probabilities, from those of all the classifiers.
+    pub fn predict<T: Precision>(&self, predictions: &Predictions<'_>) -> mlr_core::Result<Vec<T>> {
+        let mut outputs = vec![T::ZERO; predictions.samples() * self.classes()];
+        mlr_kernels::memory::prefer_huge_pages(&mut outputs);
+        let own = predictions.select(&self.classifiers)?;
+        predict_into(&own, &mut outputs, |tile| self.logits(&self.inputs(tile)));
+        Ok(outputs)
     }
 
     /// Takes the probabilities of the stack's own classifiers.

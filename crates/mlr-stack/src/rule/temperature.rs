@@ -5,7 +5,7 @@ use mlr_kernels::{exp, ln, parallel, vectorised};
 /// The rows that one thread takes at a time.
 pub const CHUNK_ROWS: usize = 1 << 10;
 /// The least probability whose logarithm is taken. It is a normal number, as the kernel needs.
-const LEAST_PROBABILITY: f64 = 1e-300;
+pub const LEAST_PROBABILITY: f64 = 1e-300;
 
 pub fn logarithms(probabilities: &mut [f64]) {
     vectorised(

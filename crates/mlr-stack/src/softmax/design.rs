@@ -2,6 +2,7 @@
 //!
 //! The rows of a tile are on the same side of every split, so a fold is a choice of tiles and copies nothing.
 
+use crate::elsewhere::Elsewhere;
 use crate::rule::features::tile_rows;
 use crate::split::{Split, members};
 use mlr_core::{Dataset, Shape};
@@ -23,6 +24,13 @@ pub enum Rows {
     Test(usize),
     /// Those that any split tests.
     Tested,
+}
+
+impl Rows {
+    /// Whether they include any rows that are elsewhere.
+    pub fn reach_elsewhere(self) -> bool {
+        matches!(self, Self::All | Self::Train(_))
+    }
 }
 
 /// A few hundred samples.
@@ -87,6 +95,8 @@ pub struct Design<T> {
     pub splits: usize,
     /// What a row counts for, which is below one if rows repeat each other. Every sum is multiplied by it.
     pub evidence: f64,
+    /// The number and weight of any rows elsewhere. Every split trains on them.
+    others: (usize, f64),
 }
 
 impl<T: Precision> Design<T> {
@@ -99,6 +109,12 @@ impl<T: Precision> Design<T> {
 
     /// Takes up to 16 splits, no two of which test the same row.
     pub fn new(data: &Dataset<'_>, splits: &[Split]) -> Self {
+        let totals = data.totals();
+        Self::scaled(data, splits, totals.effective_samples() / totals.sum)
+    }
+
+    /// The same with each weight times `scale`.
+    pub fn scaled(data: &Dataset<'_>, splits: &[Split], scale: f64) -> Self {
         let mut sides = vec![0; data.samples()];
         for (at, split) in splits.iter().enumerate() {
             split.train.iter().for_each(|&row| sides[row] |= 1 << at);
@@ -107,8 +123,6 @@ impl<T: Precision> Design<T> {
         let mut parts = members((0..data.samples()).filter(|&row| data.weight(row) > 0.0), |row| sides[row]);
         // The first tiles keep their features, and test rows are read most often.
         parts.sort_by_key(|part| sides[part[0]] >> TEST_SHIFT == 0);
-        let totals = data.totals();
-        let scale = totals.effective_samples() / totals.sum;
         let tiled = parts.iter().flat_map(|part| part.chunks(tile_rows(data.shape())));
         let tiles = parallel::map(tiled.enumerate().collect(), 8 * data.samples(), |(index, samples)| {
             let mut weights = Matrix::zeros(samples.len(), 1).values().to_vec();
@@ -123,7 +137,16 @@ impl<T: Precision> Design<T> {
             }
             Tile { index, samples: samples.to_vec(), weights, targets, sides: sides[samples[0]] }
         });
-        Self { shape: data.shape(), tiles, splits: splits.len(), evidence: 1.0 }
+        Self { shape: data.shape(), tiles, splits: splits.len(), evidence: 1.0, others: (0, 0.0) }
+    }
+
+    /// Counts the rows that are elsewhere too. A loss must add their sums itself.
+    pub fn with_others(self, elsewhere: Option<Elsewhere<'_>>) -> Self {
+        Self { others: elsewhere.map_or((0, 0.0), |all| (all.other_rows(), all.other_weight())), ..self }
+    }
+
+    fn others_among(&self, rows: Rows) -> (usize, f64) {
+        if rows.reach_elsewhere() { self.others } else { (0, 0.0) }
     }
 
     pub fn tiles_of(&self, rows: Rows) -> Vec<&Tile<T>> {
@@ -132,16 +155,16 @@ impl<T: Precision> Design<T> {
 
     /// The number of samples.
     pub fn count(&self, rows: Rows) -> usize {
-        self.tiles_of(rows).iter().map(|tile| tile.samples.len()).sum()
+        self.tiles_of(rows).iter().map(|tile| tile.samples.len()).sum::<usize>() + self.others_among(rows).0
     }
 
     /// How many independent samples the rows are worth.
     pub fn total(&self, rows: Rows) -> f64 {
         let weights = self.tiles_of(rows).into_iter().flat_map(|tile| &tile.weights);
-        self.evidence * weights.map(|weight| weight.widened()).sum::<f64>()
+        self.evidence * (weights.map(|weight| weight.widened()).sum::<f64>() + self.others_among(rows).1)
     }
 
-    /// Adds up `size` sums over the tiles, in a fixed order. `work` is that for one sample.
+    /// Adds up `size` sums over the tiles at hand, in a fixed order. `work` is that for one sample.
     pub fn sum(
         &self,
         rows: Rows,

@@ -74,6 +74,11 @@ impl Slope {
         (self.value - other.value).abs() <= LEVEL * other.value.abs()
     }
 
+    pub fn into_sums(mut self) -> Vec<f64> {
+        self.gradient.push(self.value);
+        self.gradient
+    }
+
     /// From the gradient followed by the value.
     pub fn from_sums(mut sums: Vec<f64>) -> Self {
         Self { value: sums.pop().unwrap_or(f64::NAN), gradient: sums }

@@ -8,5 +8,5 @@ pub mod pool;
 pub mod ridge;
 
 pub use design::{Design, Rows, Tile};
-pub use features::{Features, KEPT_BYTES};
+pub use features::{Features, KEPT_BYTES, Origin};
 pub use path::{MARGIN, walk_path};

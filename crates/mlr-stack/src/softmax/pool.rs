@@ -3,7 +3,7 @@
 //! It has few parameters, so its whole Hessian is cheap, and serves for several steps and every fold.
 
 use super::design::{Design, Rows};
-use super::features::Features;
+use super::features::{Features, Sum};
 use super::lbfgs::{Effort, Minimum, Slope, Whitener, minimise};
 use crate::fitting::Fitting;
 use crate::rule::features::{Transform, span};
@@ -106,7 +106,7 @@ impl<T: Precision> PoolLoss<'_, T> {
     }
 
     pub fn slope(&self, rows: Rows, x: &[f64]) -> Slope {
-        Slope::from_sums(self.design.sum(rows, x.len() + 1, self.features.work, |tile, sums| {
+        let sums = self.design.sum(rows, x.len() + 1, self.features.work, |tile, sums| {
             let features = self.features.of(tile);
             let mut outputs = pool_logits(&features, x, self.design.shape.classes());
             sums[x.len()] += tile.loss(&mut outputs);
@@ -114,7 +114,8 @@ impl<T: Precision> PoolLoss<'_, T> {
             let (factors, biases) = sums[..x.len()].split_at_mut(self.factors());
             outputs.pull_back_combination(&features, factors);
             outputs.add_column_sums(biases);
-        }))
+        });
+        Slope::from_sums(self.features.completed(sums, Sum::Slope, rows, x))
     }
 
     fn curvature(&self, rows: Rows, x: &[f64]) -> Vec<f64> {

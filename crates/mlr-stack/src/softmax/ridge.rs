@@ -4,7 +4,7 @@
 //! Gram matrix, in which each sample counts by how unsure the model is of it.
 
 use super::design::{Design, Rows, Tile};
-use super::features::Features;
+use super::features::{Features, Sum};
 use super::lbfgs::{Effort, Minimum, Slope, Whitener, minimise};
 use crate::fitting::Fitting;
 use mlr_kernels::dense::{Matrix, Precision, add_scaled};
@@ -87,30 +87,37 @@ impl<T: Precision> RidgeLoss<'_, T> {
     }
 
     pub fn slope(&self, rows: Rows, matrix: &[f64]) -> Slope {
-        Slope::from_sums(self.design.sum(rows, matrix.len() + 1, self.work(), |tile, sums| {
+        let sums = self.design.sum(rows, matrix.len() + 1, self.work(), |tile, sums| {
             let features = self.features.of(tile);
             let mut outputs = self.logits(tile, &features, matrix);
             sums[matrix.len()] += tile.loss(&mut outputs);
             tile.residuals(&mut outputs);
             outputs.pull_back_product(&features, &mut sums[..matrix.len()]);
-        }))
+        });
+        Slope::from_sums(self.features.completed(sums, Sum::Slope, rows, matrix))
     }
 
     /// The lower triangle of the features' Gram matrix on all rows, each weighted by the mean curvature of its logits.
     pub fn gram(&self, matrix: &[f64]) -> Vec<f64> {
         let width = self.features.width;
         let free_logits = (self.design.shape.classes() - 1) as f64;
-        self.design.sum(Rows::All, width * width, self.work() + width * width / 16, |tile, sums| {
-            let mut features = self.features.of(tile).into_owned();
-            let mut outputs = self.logits(tile, &features, matrix);
-            outputs.softmax();
-            let mut roots = Matrix::repeating(features.rows(), &[(1.0 + LEAST_DOUBT) / free_logits]);
-            add_scaled(roots.values_mut(), -free_logits.recip(), outputs.row_dots(outputs.values()).values());
-            roots.multiply(&tile.weights);
-            roots.sqrt();
-            features.scale_rows(roots.values());
-            features.add_gram(width, sums, width);
-        })
+        let sums =
+            self.design.sum(Rows::All, width * width, self.work() + width * width / 16, |tile, sums| {
+                let mut features = self.features.of(tile).into_owned();
+                let mut outputs = self.logits(tile, &features, matrix);
+                outputs.softmax();
+                let mut roots = Matrix::repeating(features.rows(), &[(1.0 + LEAST_DOUBT) / free_logits]);
+                add_scaled(
+                    roots.values_mut(),
+                    -free_logits.recip(),
+                    outputs.row_dots(outputs.values()).values(),
+                );
+                roots.multiply(&tile.weights);
+                roots.sqrt();
+                features.scale_rows(roots.values());
+                features.add_gram(width, sums, width);
+            });
+        self.features.completed(sums, Sum::Gram, Rows::All, matrix)
     }
 
     pub fn fit(

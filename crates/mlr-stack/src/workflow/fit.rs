@@ -2,6 +2,7 @@
 
 use super::{Job, check_settings, memory, ranks};
 use crate::diagnosis::{diagnose, surveyed_rows};
+use crate::elsewhere::Elsewhere;
 use crate::error::{Error, Result};
 use crate::fitting::Fitting;
 use crate::method::Method;
@@ -9,8 +10,9 @@ use crate::methods::{Fitted, calibration};
 use crate::model::Model;
 use crate::notice::Notice;
 use crate::recipe::Recipe;
+use crate::rule::Rule;
 use crate::score::{LinearLoss, Outputs, Scores, classifier_scores};
-use mlr_core::{ClassifierInput, Conventions, Dataset, Entry, Loss, Mixture, Statistics, Status, Summary};
+use mlr_core::{Census, ClassifierInput, Conventions, Dataset, Entry, Loss, Mixture, Status, Summary};
 use mlr_kernels::parallel;
 use std::time::{Duration, Instant};
 
@@ -64,38 +66,25 @@ pub fn fit(recipe: &Recipe<'_>, job: Job<'_>) -> Result<Trained> {
 pub fn train(recipe: &Recipe<'_>, job: Job<'_>) -> Result<Trained> {
     check_settings(recipe, &[recipe.method])?;
     memory::check(recipe, job.data)?;
+    train_with(recipe, job, None)
+}
+
+/// The same where the job's rows may be only a sample.
+pub(super) fn train_with(
+    recipe: &Recipe<'_>,
+    job: Job<'_>,
+    elsewhere: Option<Elsewhere<'_>>,
+) -> Result<Trained> {
     let started = Instant::now();
     let ranks = ranks(recipe, job)?;
-    let fitted = Recipe { ranks: ranks.as_deref(), ..*recipe }.fit(job.data, job.structure)?;
-    if let Some(notice) = fitted.notices.iter().find(|notice| matches!(notice, Notice::OutOfReach { .. })) {
+    let Fitted { model, ending, notices } =
+        Recipe { ranks: ranks.as_deref(), ..*recipe }.fit_with(job.data, job.structure, elsewhere)?;
+    if let Some(notice) = notices.iter().find(|notice| matches!(notice, Notice::OutOfReach { .. })) {
         return Err(Error::Aim(notice.to_string()));
     }
-    conclude(recipe, fitted, started.elapsed(), job, &job.data.class_weights())
-}
-
-/// Like [`fit`], from the statistics of rows that are elsewhere. `sample` holds some of those rows.
-pub fn fit_statistics(recipe: &Recipe<'_>, statistics: Statistics, sample: Job<'_>) -> Result<Trained> {
-    let started = Instant::now();
-    let class_weights = statistics.class_weights();
-    let fitted = recipe.fit_statistics(statistics)?;
-    let mut trained = conclude(recipe, fitted, started.elapsed(), sample, &class_weights)?;
-    trained.notices.extend(doubts(&trained, sample.data)?);
-    Ok(trained)
-}
-
-fn conclude(
-    recipe: &Recipe<'_>,
-    fitted: Fitted,
-    elapsed: Duration,
-    job: Job<'_>,
-    class_weights: &[f64],
-) -> Result<Trained> {
-    let Fitted { model, ending, notices } = fitted;
-    let total: f64 = class_weights.iter().sum();
-    let class_shares = class_weights.iter().map(|weight| weight / total).collect();
-    let conventions = Conventions { class_shares, ..with_summaries(job, &model.needed()) };
-    let model = model.with_conventions(conventions)?;
-    Ok(Trained { model, ending, notices, elapsed, loss: recipe.loss })
+    let elapsed = started.elapsed();
+    let conventions = remembered(job, &model.needed(), elsewhere.map(|all| all.census));
+    Ok(Trained { model: model.with_conventions(conventions)?, ending, notices, elapsed, loss: recipe.loss })
 }
 
 /// Looks for the usual mistakes in a fit's input, and for a result that disappoints.
@@ -114,18 +103,26 @@ pub fn doubts(trained: &Trained, data: &Dataset<'_>) -> Result<Vec<Notice>> {
     Ok(notices)
 }
 
-/// Adds what each classifier's outputs were like. A needed one's mean is exact, since it may stand in for a row.
-fn with_summaries(job: Job<'_>, needed: &[usize]) -> Conventions {
+/// Adds the balance of the classes, and what each classifier's outputs were like. A needed one's mean is exact, since it may stand in for a row.
+fn remembered(job: Job<'_>, needed: &[usize], census: Option<&Census>) -> Conventions {
+    let shares = |sums: &[f64]| {
+        let total: f64 = sums.iter().sum();
+        sums.iter().map(|sum| sum / total).collect::<Vec<_>>()
+    };
     let shape = job.data.shape();
     let work = job.data.samples() * needed.len() * shape.classes();
     let summaries = parallel::map((0..shape.classifiers()).collect(), work, |classifier| {
         let summary = Summary::of(job.data.predictions(), classifier);
-        match needed.binary_search(&classifier) {
-            Ok(_) => Summary { mean: job.data.mean_output(classifier), ..summary },
-            Err(_) => summary,
+        match (census, needed.binary_search(&classifier)) {
+            (Some(all), _) => {
+                Summary { mean: shares(&all.column_sums[shape.columns_of(classifier)]), ..summary }
+            }
+            (None, Ok(_)) => Summary { mean: job.data.mean_output(classifier), ..summary },
+            (None, Err(_)) => summary,
         }
     });
-    let mut conventions = job.conventions.clone();
+    let class_weights = census.map_or_else(|| job.data.class_weights(), |all| all.class_weights.clone());
+    let mut conventions = Conventions { class_shares: shares(&class_weights), ..job.conventions.clone() };
     conventions.classifiers.resize(shape.classifiers(), ClassifierInput::default());
     for (classifier, summary) in conventions.classifiers.iter_mut().zip(summaries) {
         classifier.summary = Some(summary);
@@ -174,9 +171,9 @@ pub fn training_losses(model: &Model, data: &Dataset<'_>, loss: Loss) -> Result<
     };
     let best = (0..singles.len()).min_by(|&a, &b| singles[a].total_cmp(&singles[b])).unwrap_or(0);
     Ok(Losses {
-        model: match model.as_linear().filter(|_| model.layout() == data.predictions().layout()) {
-            Some(mixture) => linear.of(mixture)?,
-            None => Scores::streamed(data, |chunk, outputs| model.predict_into(chunk, outputs))?.loss(loss),
+        model: match model.rule() {
+            Rule::Linear(mixture) if model.layout() == data.predictions().layout() => linear.of(mixture)?,
+            _ => Scores::streamed(data, |chunk, outputs| model.predict_into(chunk, outputs))?.loss(loss),
         },
         best_name: data.predictions().layout().classifiers().get(best).into(),
         best: singles[best],

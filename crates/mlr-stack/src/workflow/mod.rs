@@ -6,11 +6,13 @@ mod compare;
 mod crosscheck;
 mod fit;
 mod memory;
+mod partitioned;
 mod uniqueness;
 
 pub use compare::{Explanation, Folds, compare, explain};
 pub use crosscheck::{Lineup, crosscheck};
-pub use fit::{Losses, Trained, doubts, fit, fit_statistics, train, training_losses};
+pub use fit::{Losses, Trained, doubts, fit, train, training_losses};
+pub use partitioned::{answer, check_partitioned, sample_rows, train_partitioned};
 pub use uniqueness::{UniquenessReport, check_uniqueness_applies, test_uniqueness};
 
 use crate::aim::{Aim, Measure};

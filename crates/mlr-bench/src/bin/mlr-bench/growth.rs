@@ -103,6 +103,7 @@ fn operations() -> Vec<(String, Timer)> {
         add(&format!("predict, {method}"), Box::new(move |arrays| time_prediction(arrays, method)));
     }
     add("save and load, auto", time_use(|model| Ok(Model::from_json(model.to_json()?)?)));
+    add("export, auto", time_use(|model| Ok(model.to_onnx()?)));
     add("report, auto", time_use(|model| Ok(Report::of_model(model).to_html()?)));
     add("read .npy", Box::new(time_arrays));
     add("read CSV", Box::new(time_text));

@@ -4,8 +4,11 @@
 //! F(x). Tiles, runs, chunks and stripes are explained in [`mlr_kernels`].
 
 mod duplicates;
+mod partitioned;
 mod restriction;
 mod start;
+
+pub use partitioned::{EntropyQuestion, PartitionedEntropy};
 
 use super::selection::{SCATTERED_READ, SparsePoint};
 use super::terms::{ClassRun, Terms};
@@ -56,8 +59,14 @@ struct TileBuffers {
 impl<'a> CrossEntropy<'a> {
     /// The cost over the samples that the feasible set can reach.
     pub fn new(data: &'a Dataset<'a>, feasible: &FeasibleSet) -> Result<Self> {
-        data.shape().check_same(feasible.shape())?;
         data.totals().check()?;
+        let cost = Self::of_any_weight(data, feasible)?;
+        cost.scale.is_finite().then_some(cost).ok_or(Error::NothingReachable)
+    }
+
+    /// The same, even if no term has weight.
+    fn of_any_weight(data: &'a Dataset<'a>, feasible: &FeasibleSet) -> Result<Self> {
+        data.shape().check_same(feasible.shape())?;
         let predictions = data.predictions();
         let shape = data.shape();
         let free_columns: Vec<_> = (0..shape.classifiers())
@@ -94,9 +103,6 @@ impl<'a> CrossEntropy<'a> {
             None => Terms::new(data, is_kept),
         };
         let scale = terms.total_weight().recip();
-        if !scale.is_finite() {
-            return Err(Error::NothingReachable);
-        }
         Ok(Self { predictions, terms, scale, omitted, is_merged })
     }
 
@@ -255,7 +261,7 @@ impl Cost for CrossEntropy<'_> {
     }
 
     fn prepare_start(&self, v: &mut Coefficients, feasible: &FeasibleSet) -> Result<()> {
-        start::raise_low_outputs(self, v, feasible)
+        start::raise(v, feasible, start::low_outputs(self, v, feasible))
     }
 
     fn second_order(&self) -> Option<&dyn SecondOrder> {

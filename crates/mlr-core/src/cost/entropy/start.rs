@@ -17,25 +17,27 @@ const LOW_OUTPUT: f64 = 0.1;
 /// The least mass that a term gets. Much less would be lost in the rounding of Ct2.
 const LEAST_MASS: f64 = 1e-12;
 
-pub fn raise_low_outputs(
-    cost: &CrossEntropy<'_>,
-    v: &mut Coefficients,
-    feasible: &FeasibleSet,
-) -> Result<()> {
+/// For each term whose output is low, the entry to raise and the mass to add to it.
+pub fn low_outputs(cost: &CrossEntropy<'_>, v: &Coefficients, feasible: &FeasibleSet) -> Vec<(Entry, f64)> {
     let classes = v.shape().classes();
     let start = StartingPoint { cost, feasible, v: SparsePoint::new(v), weights: v.weights() };
     let work = cost.terms.padded_count() * start.v.values.len() / classes * SCATTERED_READ;
     let stripes = parallel::stripes(cost.terms.chunks.len(), work, MAX_STRIPES);
-    let raises = parallel::map(stripes, work, |chunks| start.raises(chunks)).concat();
-    if raises.is_empty() {
-        return Ok(());
-    }
-    for (entry, share) in raises {
+    let mut raises = parallel::map(stripes, work, |chunks| start.raises(chunks)).concat();
+    for (entry, share) in &mut raises {
         // Repair spreads the mass over Q columns. In a classifier that is in use, it is a share of
         // that classifier's weight.
         let weight = start.weights[entry.classifier];
-        v[entry] += classes as f64 * share * if weight > share { weight } else { 1.0 };
+        *share *= classes as f64 * if weight > *share { weight } else { 1.0 };
     }
+    raises
+}
+
+pub fn raise(v: &mut Coefficients, feasible: &FeasibleSet, raises: Vec<(Entry, f64)>) -> Result<()> {
+    if raises.is_empty() {
+        return Ok(());
+    }
+    raises.into_iter().for_each(|(entry, mass)| v[entry] += mass);
     feasible.repair(v)
 }
 

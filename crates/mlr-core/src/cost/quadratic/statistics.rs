@@ -1,7 +1,7 @@
 //! Everything that the quadratic cost needs from the rows, in a form that adds up.
 
 use super::sums::{add_sums, drops_last_outputs};
-use crate::{Coefficients, Dataset, Error, Layout, Result, WeightTotals};
+use crate::{Coefficients, Dataset, Error, Layout, Result, Shape, WeightTotals};
 use mlr_kernels::{add, memory};
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +28,8 @@ pub(super) struct StatisticsHeader {
 
 /// A bound on the rows in a tile of the pass, whose highest tile has 127 groups of eight.
 const TILE_ROWS: u64 = 1_024;
+/// The numbers in the header.
+const SCALARS: usize = 3;
 const SIGNATURE: &[u8] = b"mlr-statistics 1\n";
 
 impl Statistics {
@@ -116,15 +118,50 @@ impl Statistics {
         &self.cross
     }
 
+    /// The numbers alone, which add up over partitions.
+    pub fn to_sums(&self) -> Vec<f64> {
+        let StatisticsHeader { totals, target_squares, .. } = self.header;
+        [totals.sum, totals.squares, target_squares].into_iter().chain(self.values()).collect()
+    }
+
+    /// How many of those there are.
+    pub fn sum_count(shape: Shape) -> usize {
+        SCALARS + shape.columns() * (shape.columns() + 1) / 2 + shape.coefficients()
+    }
+
+    /// From the total of every partition's [`to_sums`](Self::to_sums).
+    pub fn from_sums(layout: &Layout, sums: &[f64]) -> Result<Self> {
+        Error::check_length("sums of the statistics", Self::sum_count(layout.shape()), sums.len())?;
+        let totals = WeightTotals { sum: sums[0], squares: sums[1] };
+        let header = StatisticsHeader { layout: layout.clone(), totals, target_squares: sums[2] };
+        Self::from_values(header, sums[SCALARS..].iter().copied())
+    }
+
+    /// The lower triangle of the Gram matrix, and then the cross products.
+    fn values(&self) -> impl Iterator<Item = f64> {
+        let columns = self.layout().shape().columns();
+        let lower = self.gram.chunks(columns).enumerate().flat_map(|(column, values)| &values[column..]);
+        lower.chain(self.cross.as_slice()).copied()
+    }
+
+    fn from_values(header: StatisticsHeader, values: impl Iterator<Item = f64>) -> Result<Self> {
+        let columns = header.layout.shape().columns();
+        let mut read = Self { header: header.clone(), ..Self::new(&header.layout)? };
+        let lower =
+            read.gram.chunks_mut(columns).enumerate().flat_map(|(column, values)| &mut values[column..]);
+        for (slot, value) in lower.chain(read.cross.as_mut_slice()).zip(values) {
+            *slot = value;
+        }
+        Ok(read)
+    }
+
     /// A signature line, a line of JSON, and then little-endian numbers.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut bytes = SIGNATURE.to_vec();
         serde_json::to_writer(&mut bytes, &self.header)
             .map_err(|error| Error::Statistics(error.to_string()))?;
         bytes.push(b'\n');
-        let columns = self.layout().shape().columns();
-        let lower = self.gram.chunks(columns).enumerate().flat_map(|(column, values)| &values[column..]);
-        bytes.extend(lower.chain(self.cross.as_slice()).flat_map(|value| value.to_le_bytes()));
+        bytes.extend(self.values().flat_map(f64::to_le_bytes));
         Ok(bytes)
     }
 
@@ -137,7 +174,7 @@ impl Statistics {
         let shape = header.layout.shape();
         let body = parts.next().unwrap_or_default();
         let columns = shape.columns();
-        let mut values = body.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes));
+        let values = body.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes));
         let scalars = [header.totals.sum, header.totals.squares, header.target_squares];
         let triangle = columns as u128 * (columns as u128 + 1) / 2;
         let is_whole =
@@ -146,12 +183,6 @@ impl Statistics {
         if !(is_whole && are_sums) {
             return Err(damaged());
         }
-        let mut read = Self { header: header.clone(), ..Self::new(&header.layout)? };
-        let lower =
-            read.gram.chunks_mut(columns).enumerate().flat_map(|(column, values)| &mut values[column..]);
-        for (slot, value) in lower.chain(read.cross.as_mut_slice()).zip(&mut values) {
-            *slot = value;
-        }
-        Ok(read)
+        Self::from_values(header, values)
     }
 }

@@ -26,7 +26,7 @@ fn prepared(problem: &Problem<'_>, mut v: Coefficients) -> Result<Coefficients> 
         problem.feasible().repair(&mut v)?;
     }
     // A caller's cost may say nothing about its domain, but the interior is the best guess.
-    let is_callers_cost = problem.form().loss().is_none();
+    let is_callers_cost = problem.loss().is_none();
     if is_callers_cost && !is_in_domain(problem, &v)? {
         move_inward(problem, &mut v)?;
         if !is_in_domain(problem, &v)? {

@@ -2,7 +2,8 @@
 
 use super::plan::{Plan, Stacks};
 use crate::aim::DEFAULT_AIM;
-use crate::error::Result;
+use crate::elsewhere::Members;
+use crate::error::{Error, Result};
 use crate::fitting::Fitting;
 use crate::methods::decision::Evidence;
 use crate::methods::linear;
@@ -12,7 +13,7 @@ use crate::rule::Rule;
 use crate::rule::features::{FEATURE_WORK, all_probabilities};
 use crate::score::Outputs;
 use crate::softmax::{Design, MARGIN, Rows};
-use mlr_core::{Dataset, Entry, Layout, Loss, Mixture, Predictions, Problem, Scope, Settings};
+use mlr_core::{Dataset, Entry, FeasibleSet, Layout, Mixture, Predictions, Scope, Settings};
 use mlr_kernels::parallel;
 
 /// The gap, in nats over all the rows, to which the two blends are solved in order to compare them.
@@ -52,13 +53,15 @@ pub fn fit(
     }
     let alone = all.with_predictions(all.predictions().select(&[shape.classifiers()])?)?;
 
-    let problem =
-        |data| Problem::new(data, Loss::CrossEntropy)?.with_shrinkage(shrinkage(shape.classes(), samples));
+    let problem = |members, data| {
+        let problem = linear::entropy_problem(fitting, members, data, FeasibleSet::full(data.shape()))?;
+        Ok::<_, Error>(problem.with_shrinkage(shrinkage(shape.classes(), samples))?)
+    };
     let solver = fitting.recipe.solver;
-    let mut chosen = problem(&alone)?;
+    let mut chosen = problem(Members::Stack(stacks.whole.clone()), &alone)?;
     let mut solution = solver.solve(&chosen, &fitting.settings())?;
     if !fitting.must_end() {
-        let larger = problem(&all)?;
+        let larger = problem(Members::ClassifiersAndStack(stacks.whole.clone()), &all)?;
         let rough = solver
             .solve(&larger, &Settings { tolerance: COMPARISON_GAP / samples, ..fitting.inner_settings() })?;
         if samples * (solution.objective - rough.objective) > price(&Mixture::new(&rough.coefficients)?) {

@@ -5,12 +5,13 @@
 
 use super::plan::{Plan, Stacks};
 use crate::fitting::Fitting;
+use crate::methods::log_pool::pool_features;
 use crate::rule::Stack;
 use crate::rule::features::{all_probabilities, contrasts, span};
 use crate::rule::stack::{correction_features, pool_logits};
 use crate::softmax::lbfgs::Effort;
 use crate::softmax::ridge::{Penalty, RidgeLoss};
-use crate::softmax::{Design, Features, MARGIN, Rows, Tile, walk_path};
+use crate::softmax::{Design, Features, MARGIN, Origin, Rows, Tile, walk_path};
 use mlr_core::Dataset;
 use mlr_kernels::dense::Matrix;
 use mlr_kernels::{axpy, dot, parallel};
@@ -38,6 +39,11 @@ struct Inputs<'a> {
 }
 
 impl<'a> Inputs<'a> {
+    fn new(design: &'a Design<f32>, data: &'a Dataset<'a>, pool_features: &'a Features<'a, f32>) -> Self {
+        let width = design.shape.classifiers() * span(design.shape.classes());
+        Self { design, data, pool_features, own_width: if width <= MAX_FEATURES { width } else { 0 } }
+    }
+
     /// The logits of a stack's pool.
     fn offsets(self, stack: &'a Stack) -> Features<'a, f32> {
         let classes = self.design.shape.classes();
@@ -70,14 +76,19 @@ pub fn fit(
     if shape.classes() > MAX_FEATURES || fitting.must_end() {
         return Vec::new();
     }
-    let own_width = Some(shape.classifiers() * span(shape.classes())).filter(|&width| width <= MAX_FEATURES);
-    let inputs = Inputs { design, data, pool_features, own_width: own_width.unwrap_or(0) };
+    let inputs = Inputs::new(design, data, pool_features);
+
     // With plentiful rows the fold's pool is as good as the whole's, so they share their features.
     let pools: Vec<&Stack> =
         [&stacks.whole].into_iter().chain(stacks.folds.iter().filter(|_| plan.is_scarce)).collect();
     let offsets: Vec<_> = pools.iter().map(|stack| inputs.offsets(stack)).collect();
-    let features: Vec<_> =
-        pools.iter().zip(&offsets).map(|(stack, offsets)| inputs.features(stack, offsets)).collect();
+    let features: Vec<_> = pools
+        .iter()
+        .zip(&offsets)
+        .map(|(stack, offsets)| {
+            inputs.features(stack, offsets).also(fitting.elsewhere, Origin::Correction(stack))
+        })
+        .collect();
     let loss = |at: usize| RidgeLoss { design, features: &features[at], offsets: Some(&offsets[at]) };
     let fold_losses: Vec<_> =
         (0..design.splits).map(|fold| loss(if plan.is_scarce { 1 + fold } else { 0 })).collect();
@@ -98,6 +109,23 @@ pub fn fit(
         stack.correction = matrix;
     }
     penalty.centre
+}
+
+/// Calls `sum` with the loss of a correction to a stack's pool.
+pub fn with_loss<T>(
+    design: &Design<f32>,
+    data: &Dataset<'_>,
+    stack: &Stack,
+    sum: impl FnOnce(RidgeLoss<'_, f32>) -> T,
+) -> T {
+    let pool_features = pool_features(design, data, &stack.transforms).none_kept();
+    let inputs = Inputs::new(design, data, &pool_features);
+    let offsets = inputs.offsets(stack);
+    sum(RidgeLoss {
+        design,
+        features: &inputs.features(stack, &offsets).none_kept(),
+        offsets: Some(&offsets),
+    })
 }
 
 /// What the fits at every strength share.

@@ -12,6 +12,7 @@
 mod blend;
 mod correction;
 mod mix;
+pub mod partition;
 mod plan;
 mod pool;
 mod removal;
@@ -20,6 +21,7 @@ mod worth;
 
 use super::outcome::Outcome;
 use super::{control, log_pool, temperature};
+use crate::elsewhere::Elsewhere;
 use crate::error::Result;
 use crate::fitting::Fitting;
 use crate::method::Method;
@@ -27,17 +29,24 @@ use crate::notice::Notice;
 use crate::recipe::{Recipe, Shrinkage};
 use crate::rule::features::FEATURE_WORK;
 use crate::rule::{HeldOut, Rule};
-use crate::softmax::{Design, KEPT_BYTES};
+use crate::softmax::{Design, KEPT_BYTES, Origin};
 use crate::split::Structure;
 use mlr_core::{Dataset, Scope};
 use mlr_kernels::parallel;
 use plan::Plan;
+pub use plan::least_held_out_rows;
 
 /// About how many times a fit reads its rows' features.
 const PASSES: usize = 30;
 
 pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -> Result<Outcome> {
-    let plan = match Plan::new(data, structure, fitting.recipe.seed) {
+    // A sample that holds every row is fitted as in memory.
+    let fitting = fitting.with_elsewhere(fitting.elsewhere.filter(|all| all.other_rows() > 0));
+    let plan = match fitting.elsewhere {
+        Some(_) => Plan::of_sample(data),
+        None => Plan::new(data, structure, fitting.recipe.seed),
+    };
+    let plan = match plan {
         Ok(plan) => plan,
         Err(reason) => return Ok(fit_simply(fitting, data, structure)?.noting(Notice::Simplified { reason })),
     };
@@ -56,8 +65,9 @@ fn fit_planned(
     let whole = fitting;
     let fitting = if cap.is_some() { whole.part(0.0..0.5) } else { whole };
 
-    let mut design = Design::new(data, &plan.splits);
-    let features = log_pool::pool_features(&design, data, plan.transforms);
+    let mut design = Design::new(data, &plan.splits).with_others(fitting.elsewhere);
+    let features = log_pool::pool_features(&design, data, plan.transforms)
+        .also(fitting.elsewhere, Origin::Pool(plan.transforms));
     let (mut stacks, mut sensitivity) =
         pool::fit(fitting.stage(0.0..0.35), plan, &mut design, &features, structure);
     sensitivity.centre =
@@ -99,6 +109,8 @@ fn fit_subset(
 ) -> Result<Outcome> {
     let chosen = elimination.last(cap);
     let subset = data.with_predictions(data.predictions().select(&chosen)?)?;
+    let fitting =
+        fitting.with_elsewhere(fitting.elsewhere.map(|all| Elsewhere { classifiers: Some(&chosen), ..all }));
     let mut outcome = control::restore(fit(fitting, &subset, structure)?, &chosen, data.shape())?;
     if let Rule::Auto { held_out, .. } = &mut outcome.rule {
         held_out.loss_by_count = elimination.loss_by_count();
@@ -108,7 +120,7 @@ fn fit_subset(
 
 /// Shrunk MLR and a temperature, which need no validation.
 fn fit_simply(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -> Result<Outcome> {
-    let samples = data.totals().effective_samples();
+    let samples = data.totals().effective_samples() + fitting.elsewhere.map_or(0.0, |all| all.other_weight());
     let recipe = Recipe {
         method: Method::Mlr,
         shrinkage: Shrinkage::Fixed(blend::shrinkage(data.shape().classes(), samples)),

@@ -3,7 +3,7 @@
 use crate::rule::Stack;
 use crate::rule::features::Transform;
 use crate::softmax::Tile;
-use crate::split::{Split, Structure};
+use crate::split::{Split, Structure, weighted_rows};
 use mlr_core::{Dataset, Shape};
 
 /// One floor makes a logarithm robust, and another lets it hear a confident classifier.
@@ -23,6 +23,9 @@ const CHEAP_VALUES: usize = 1 << 22;
 /// The values in the one fold that is held out of plentiful rows.
 const HELD_OUT_VALUES: usize = 1 << 21;
 
+const TOO_FEW: &str = "there are too few rows or groups to validate on";
+const TOO_LARGE: &str = "there are very many classifiers or classes";
+
 pub struct Plan {
     /// Whether every row is held out in turn. If not, one sample of them is.
     pub is_scarce: bool,
@@ -36,12 +39,24 @@ pub fn transforms(shape: Shape) -> Option<&'static [Transform]> {
     (count * shape.classifiers() + shape.classes() <= MAX_PARAMETERS).then_some(&TRANSFORMS[..count])
 }
 
+/// The rows of a held-out sample that are enough for the Hessian of a pool with this many columns and classes.
+pub fn least_held_out_rows(columns: usize, classes: usize) -> usize {
+    let parameters = (TRANSFORMS.len() * columns.div_ceil(classes) + classes).min(MAX_PARAMETERS);
+    PLENTY_A_PARAMETER * parameters / FOLDS
+}
+
 impl Plan {
+    /// The plan for a sample of rows that are elsewhere. All of it is held out.
+    pub fn of_sample(sample: &Dataset<'_>) -> Result<Self, &'static str> {
+        let transforms = transforms(sample.shape()).ok_or(TOO_LARGE)?;
+        let test = Some(weighted_rows(sample)).filter(|rows| rows.len() >= LEAST_SAMPLES).ok_or(TOO_FEW)?;
+        Ok(Self { is_scarce: false, splits: vec![Split { train: Vec::new(), test }], transforms })
+    }
+
     /// Fails with the reason that no stack can be fitted.
     pub fn new(data: &Dataset<'_>, structure: &Structure, seed: u64) -> Result<Self, &'static str> {
-        const TOO_FEW: &str = "there are too few rows or groups to validate on";
         let shape = data.shape();
-        let transforms = transforms(shape).ok_or("there are very many classifiers or classes")?;
+        let transforms = transforms(shape).ok_or(TOO_LARGE)?;
         let rows = (0..data.samples()).filter(|&row| data.weight(row) > 0.0).count();
         if rows < LEAST_SAMPLES {
             return Err(TOO_FEW);

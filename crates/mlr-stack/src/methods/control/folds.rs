@@ -12,7 +12,7 @@ use mlr_kernels::parallel;
 
 const FOLDS: usize = 5;
 /// Once this many rows have been held out, more folds would hardly change a choice. Two are always run.
-const ENOUGH_ROWS: usize = 20_000;
+pub const ENOUGH_ROWS: usize = 20_000;
 const LEAST_FOLDS: usize = 2;
 /// A row's places in the splits, and its weight in a fold.
 const BYTES_A_ROW: usize = 64;

@@ -1,6 +1,6 @@
 //! Chooses the pull toward the pool.
 
-use super::folds::best_candidate;
+use super::folds::{ENOUGH_ROWS, best_candidate};
 use crate::error::Result;
 use crate::fitting::Fitting;
 use crate::split::Structure;
@@ -9,8 +9,8 @@ use std::time::Instant;
 
 /// The path begins at a strength that leaves nearly every optimum a pool.
 const STRONGEST: f64 = 8.0;
-/// It is quartered this often, which takes it to where it no longer moves the optimum, and then ends at zero.
-const STEPS: i32 = 6;
+/// It is halved this often, which takes it to where it no longer moves the optimum, and then ends at zero.
+const HALVINGS: i32 = 12;
 /// A fold ends its path once its held-out loss is this many nats above its least, which is far beyond chance.
 const CLEAR_RISE: f64 = 20.0;
 /// The gap to which cross-entropy is solved on the path. It is well below the weakest strength, and the objective is far closer.
@@ -38,8 +38,10 @@ pub fn shrinkage_path<'a>(
 
 /// The strength with the least held-out loss.
 pub fn choose(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -> Result<f64> {
-    let quartered = (0..=STEPS).map(|step| STRONGEST * 0.25f64.powi(step));
-    let strengths: Vec<f64> = quartered.chain([0.0]).collect();
+    // With many rows the loss is flat near its least, so every second strength is enough.
+    let stride = if data.samples() >= ENOUGH_ROWS { 2 } else { 1 };
+    let halved = (0..=HALVINGS).step_by(stride).map(|step| STRONGEST * 0.5f64.powi(step));
+    let strengths: Vec<f64> = halved.chain([0.0]).collect();
     let best = best_candidate(fitting, data, structure, |fold| {
         let mut settings = fitting.inner_settings();
         if fitting.recipe.loss == Loss::CrossEntropy {
