@@ -1,4 +1,4 @@
-"""Other libraries' blends. `blenders.py blenders FOLDER` prints each one's held-out log-loss, for `mlr-bench blend`."""
+"""Other libraries' blends. As the peers of `mlr-bench blend`, it prints each one's held-out log-loss."""
 
 import json
 import sys

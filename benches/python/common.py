@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 MAX_RUNS = 7
+# The seconds for which the last work's threads may spin, and take a core from the next.
+REST = 0.15
 
 
 def read(folder: Path) -> tuple[Array, Array, Array]:
-    """The P×N×Q probabilities as they are stored, the same rescaled in float64 for a rival, and the labels."""
+    """The P×N×Q probabilities as stored, the same rescaled in float64 for a rival, and the labels."""
     stored = np.load(folder / "probs.npy")
     return stored, stored / stored.sum(2, np.float64, keepdims=True), np.load(folder / "labels.npy")
 
@@ -25,6 +27,7 @@ def side_by_side(probabilities: Array) -> Array:
 
 def seconds(work: Callable[..., object], *arguments: object) -> float:
     """The best of a few runs within about a second."""
+    time.sleep(REST)
     runs: list[float] = []
     while len(runs) < MAX_RUNS and sum(runs) < 1:
         started = time.perf_counter()

@@ -6,6 +6,7 @@ It needs the packages clarabel for `solvers`, and autogluon.core for `methods`.
 import argparse
 import statistics
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 from common import head, read, row, seconds
@@ -35,7 +36,7 @@ def race_solvers(folders: list[Path]) -> None:
 def race_methods(folders: list[Path]) -> None:
     import blenders
 
-    races = {
+    races: dict[str, tuple[Callable[..., object], Callable[..., object]]] = {
         "auto": (AutoCombiner().fit, blenders.tempered_selection),
         "compare": (compare, blenders.tempered_selection),
         "logistic": (MLRCombiner(method="logistic", penalty=1.0).fit, blenders.stacker),

@@ -1,4 +1,4 @@
-"""The strongest rival that we know for the paper's problem: Newton's method on a working set, in NumPy and Clarabel."""
+"""The strongest rival solver that we know: Newton's method on a working set, in NumPy and Clarabel."""
 
 from typing import Any
 
@@ -43,9 +43,8 @@ class CrossEntropy:
 
     def gradient(self, v: Array) -> Array:
         self.inverses = [1 / (rows @ own) for rows, own in zip(self.by_class, v, strict=True)]
-        return (
-            -np.array([a @ rows for a, rows in zip(self.inverses, self.by_class, strict=True)]) / self.count
-        )
+        sums = [inverse @ rows for inverse, rows in zip(self.inverses, self.by_class, strict=True)]
+        return np.asarray(np.array(sums) / -self.count)
 
     def curvature(self, k: int, columns: Array) -> Array:
         scaled = self.by_class[k][:, columns] * self.inverses[k][:, None]

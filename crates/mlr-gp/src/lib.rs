@@ -34,6 +34,8 @@
 //! - It projects in the Hessian's metric, by a Cholesky factorisation on a small face. On a large
 //!   one it uses projected conjugate gradients \[3\], with Rosen's projection as the preconditioner.
 //! - One step minimises the second-order model over many faces, and may fix or release many bounds.
+//! - If that needs very many faces, as near copies of a classifier do, a barrier method finds the last one.
+//! - Far from the optimum of cross-entropy, expectation–maximisation steps come first.
 //! - A cost with no Hessian gets a self-scaling BFGS estimate of it \[4\].
 //! - A cross-entropy problem with many rows starts from the *coarse* optimum, that of a part of them.
 //!

@@ -149,6 +149,8 @@ pub mod conjugate {
 pub mod barrier {
     /// The faces on one model after which the barrier method is tried. They cost about half as much as it does.
     pub const PATIENCE: usize = 30;
+    /// On a smaller working set, faces are so cheap that it is never tried.
+    pub const LEAST_DIMENSION: usize = 200;
     /// Each failure multiplies that by this, so that failures take a small share of the time.
     pub const PATIENCE_GROWTH: usize = 8;
     /// The most Hessian products that a step's projection may cost to set up. Many classifiers exceed it.

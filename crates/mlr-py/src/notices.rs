@@ -8,8 +8,8 @@ use mlr::stack::workflow::{self, Trained};
 use pyo3::prelude::*;
 use std::sync::Mutex;
 
-/// Up to this many values, a copy of the rows is kept until the notices are read. It takes 16 MB at most.
-const KEPT_VALUES: usize = 1 << 21;
+/// Up to this many values, a copy of the rows is kept until the notices are read. It takes 8 MB at most.
+const KEPT_VALUES: usize = 1 << 20;
 
 enum State {
     Pending(Box<(Trained, Dataset<'static>)>),

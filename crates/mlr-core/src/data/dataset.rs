@@ -264,6 +264,12 @@ impl<'a> Dataset<'a> {
 
     /// The total weight of each class.
     pub fn class_weights(&self) -> Vec<f64> {
+        if let (Some(labels), None) = (self.labels(), self.weights()) {
+            // A run of one class would wait on each floating-point sum in turn.
+            let mut counts = vec![0u64; self.shape().classes()];
+            labels.iter().for_each(|&label| counts[label as usize] += 1);
+            return counts.into_iter().map(|count| count as f64).collect();
+        }
         let mut totals = vec![0.0; self.shape().classes()];
         for sample in 0..self.samples() {
             self.target(sample).for_each(|class, share| totals[class] += share * self.weight(sample));

@@ -6,7 +6,7 @@
 use super::direction::DirectionFinder;
 use super::{QuadraticModel, barrier};
 use crate::rosen::bounds::{advance, can_move, longest_step};
-use crate::tuning::barrier::{PATIENCE, PATIENCE_GROWTH};
+use crate::tuning::barrier::{LEAST_DIMENSION, PATIENCE, PATIENCE_GROWTH};
 use crate::tuning::newton as tuning;
 use crate::vector::{difference, gather, scatter};
 use mlr_core::Monitor;
@@ -160,7 +160,7 @@ impl ModelSolver {
         let mut point = ModelPoint { x: model.x.to_vec(), gradient: model.gradient.to_vec(), change: 0.0 };
         let mut total_change = 0.0;
         self.faces = 0;
-        self.has_tried_barrier = set.dimension() <= tuning::SMALL_FACE;
+        self.has_tried_barrier = set.dimension() < LEAST_DIMENSION;
         for _ in 0..tuning::MAX_SWEEPS {
             let multipliers = FaceMultipliers::at(set, &point.x, &point.gradient);
             if multipliers.gap() <= goal || monitor.interruption().is_some() {
