@@ -36,7 +36,7 @@ enum Command {
     Inspect(commands::inspect::Inspect),
     /// Write a model as an ONNX graph, to serve it elsewhere
     Export(commands::export::Export),
-    /// Score every method on held-out rows, and say which to use
+    /// Score the methods on held-out rows, and say which to use
     Compare(commands::compare::Compare),
     /// Solve one problem with every backend, and check that they agree
     Crosscheck(commands::crosscheck::Crosscheck),

@@ -13,7 +13,7 @@ pub enum Shrinkage {
     None,
     /// With this strength.
     Fixed(f64),
-    /// With the strength that does best in five-fold cross-validation.
+    /// With the strength that does best in cross-validation.
     Validated,
 }
 
