@@ -6,6 +6,7 @@
 use super::pool::Threads;
 use rayon::prelude::*;
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 pub use super::pool::with_threads;
 
@@ -31,10 +32,21 @@ pub fn map<T: Send, R: Send>(items: Vec<T>, work: usize, task: impl Fn(T) -> R +
     if work < THRESHOLD || items.len() < 2 {
         return items.into_iter().map(task).collect();
     }
-    let longest_task = items.len().div_ceil(MAX_STRIPES);
+    // Only this part is compiled for each caller. Rayon's generic code would add much to the time of a build.
+    let slots: Vec<Mutex<(Option<T>, Option<R>)>> =
+        items.into_iter().map(|item| Mutex::new((Some(item), None))).collect();
+    for_each_index(slots.len(), &|index| {
+        let mut slot = slots[index].lock().unwrap_or_else(PoisonError::into_inner);
+        slot.1 = slot.0.take().map(&task);
+    });
+    slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1).collect()
+}
+
+fn for_each_index(count: usize, task: &(dyn Fn(usize) + Sync)) {
+    let longest_task = count.div_ceil(MAX_STRIPES);
     match Threads::get() {
-        Threads::Caller => items.into_iter().map(task).collect(),
-        threads => threads.run(|| items.into_par_iter().with_max_len(longest_task).map(task).collect()),
+        Threads::Caller => (0..count).for_each(task),
+        threads => threads.run(|| (0..count).into_par_iter().with_max_len(longest_task).for_each(task)),
     }
 }
 
