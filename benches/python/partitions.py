@@ -9,7 +9,7 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
-from common import Array, head, row
+from common import Array, head, row, side_by_side
 from distributed import Client, LocalCluster
 from mlr_combine import AutoCombiner, MLRCombiner
 from sklearn.base import clone
@@ -21,7 +21,7 @@ TEST_ROWS = 200_000
 
 def read_rows(path: Path, rows: slice) -> Array:
     stored = np.load(path, mmap_mode="r")
-    return np.array(stored[rows] if stored.ndim == 1 else np.hstack(list(stored[:, rows])))
+    return np.array(stored[rows]) if stored.ndim == 1 else side_by_side(stored[:, rows])
 
 
 def lazily(path: Path, parts: list[slice], meta: Array) -> Any:
@@ -52,6 +52,7 @@ def main(folder: Path, memory_limit: str, height: int) -> None:
             started = time.perf_counter()
             model.fit(*lazy)
             times[name] = time.perf_counter() - started
+            print(f"{name}: {model.n_rounds_} rounds in {times[name]:.0f} s", flush=True)
         peak = max(client.run(peak_megabytes).values())
     print(f"{lazy[0].nbytes / 1e9:.1f} GB in {len(parts)} partitions. A worker's peak was {peak:.0f} MB.")
 
@@ -86,7 +87,7 @@ def main(folder: Path, memory_limit: str, height: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--memory-limit", default="600MB", help="that of each worker")
-    parser.add_argument("--rows", type=int, default=200_000, help="the rows in a partition")
+    parser.add_argument("--memory-limit", default="500MB", help="that of each worker")
+    parser.add_argument("--rows", type=int, default=50_000, help="the rows in a partition")
     arguments = parser.parse_args()
     main(arguments.folder, arguments.memory_limit, arguments.rows)
