@@ -164,6 +164,7 @@ fn an_interrupt_leaves_the_methods_that_finished() {
     let comparison =
         compare(&data, &Structure::default(), &splits, &Candidate::each(Method::ALL, base), &stop).unwrap();
     assert_eq!((comparison.methods.len(), comparison.ending), (3, Some(mlr::Status::Stopped)));
+    assert!(comparison.recalibrated.is_none(), "no optional work follows an interrupt");
 }
 
 #[test]

@@ -95,7 +95,7 @@ pub(crate) fn compare_on(
     let contest = Contest { fitting, data, tests: &tests, training, goal: &goal, units: &units };
 
     // Every verdict rests on the single classifiers, so they come first and are always finished.
-    let (classifiers, recalibrated) = contest.single_classifiers()?;
+    let mut classifiers = contest.single_classifiers()?;
     let given = candidates.iter().find(|candidate| candidate.recipe.method == Method::BestSingle).cloned();
     let single = given.unwrap_or_else(|| Candidate::each(&[Method::BestSingle], first.recipe).remove(0));
     let baseline = contest.enter(&single, fitting.without_limits(), &|_| ())?;
@@ -121,8 +121,8 @@ pub(crate) fn compare_on(
         reason: format!("they had not finished ({status})"),
     }));
 
+    let recalibrated = contest.recalibrated_single()?;
     let by_score = |a: &Card, b: &Card| contest.loss(a).total_cmp(&contest.loss(b));
-    let mut classifiers = classifiers;
     classifiers.sort_by(by_score);
     methods.sort_by(by_score);
     let entrant = |card: &Card| contest.entrant(card, &methods[0], &baseline.card, prior.as_ref());
@@ -249,29 +249,37 @@ impl Contest<'_, '_> {
         Ok(Some(Finisher { card, predicted, first_needed, notices }))
     }
 
-    /// Each classifier as it is and, if the goal judges probabilities, the best one after recalibration.
-    fn single_classifiers(&self) -> Result<(Vec<Card>, Option<Card>)> {
+    /// Each classifier as it is.
+    fn single_classifiers(&self) -> Result<Vec<Card>> {
         let Self { data, tests, goal, units, .. } = *self;
         let fitting = self.fitting.without_limits();
-        let judges_probabilities = !goal.aim.judges_calls() && !goal.aim.is_ranking();
-        let mut rules = Vec::new();
-        let mut recalibrated = Predicted::default();
-        for (index, test) in tests.iter().enumerate() {
-            let (train, _) = (self.training)(index)?;
-            rules.push(singles::decisions(fitting, goal, &train)?);
-            if judges_probabilities {
-                let outputs = singles::recalibrated(fitting, &train, data, test)?;
-                let calls = outputs.probabilities.chunks(goal.ranks.len()).map(likeliest).collect();
-                recalibrated.extend(outputs, calls);
-            }
-        }
+        let rules = (0..tests.len())
+            .map(|index| singles::decisions(fitting, goal, &(self.training)(index)?.0))
+            .collect::<Result<Vec<_>>>()?;
         let names: Vec<_> = data.predictions().layout().classifiers().iter().enumerate().collect();
         let cards = parallel::map(names, parallel::ALWAYS, |(classifier, name)| {
             Card::new(&name, &singles::as_given(data, classifier, tests, &rules), goal, data, units)
         });
-        let recalibrated =
-            judges_probabilities.then(|| Card::new("recalibrated", &recalibrated, goal, data, units));
-        Ok((cards.into_iter().collect::<Result<_>>()?, recalibrated.transpose()?))
+        cards.into_iter().collect()
+    }
+
+    /// The best classifier after recalibration, if the goal judges probabilities and no limit comes first.
+    fn recalibrated_single(&self) -> Result<Option<Card>> {
+        let Self { fitting, data, tests, goal, units, .. } = *self;
+        if goal.aim.judges_calls() || goal.aim.is_ranking() {
+            return Ok(None);
+        }
+        let mut predicted = Predicted::default();
+        for (index, test) in tests.iter().enumerate() {
+            if fitting.must_end() {
+                return Ok(None);
+            }
+            let (train, _) = (self.training)(index)?;
+            let outputs = singles::recalibrated(fitting.without_limits(), &train, data, test)?;
+            let calls = outputs.probabilities.chunks(goal.ranks.len()).map(likeliest).collect();
+            predicted.extend(outputs, calls);
+        }
+        Card::new("recalibrated", &predicted, goal, data, units).map(Some)
     }
 
     fn difference(&self, ours: &Card, theirs: Option<&Card>) -> Difference {

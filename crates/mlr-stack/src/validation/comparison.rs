@@ -64,7 +64,7 @@ pub struct Comparison {
     pub classifiers: Vec<Entrant>,
     /// The single classifier that each fold's training rows choose.
     pub baseline: Entrant,
-    /// The same when each classifier is recalibrated first. Only log-loss and Brier have it.
+    /// The same when each classifier is recalibrated first. Only log-loss and Brier have it, if time allows.
     pub recalibrated: Option<Entrant>,
     /// The number of splits.
     pub folds: usize,
