@@ -34,7 +34,7 @@ impl Scale {
             "pass (ms)",
             "Gram (ms)",
             "quadratic (ms)",
-            "of its budget",
+            "÷ (1.25 Grams + 5 passes)",
             "cross-entropy (ms)",
             "in passes",
             "validation, in passes",
