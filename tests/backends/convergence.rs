@@ -69,3 +69,11 @@ fn flat_directions_and_poles_stop_no_newton_backend() {
     report.extend(&borrowed(&compiled(&NEWTON)), flat.into_iter().chain(poles)).unwrap();
     assert_all_converge_and_agree(&report);
 }
+
+#[test]
+fn a_hessian_that_has_stopped_helping_is_not_kept() {
+    let seeds = [7_082_458, 7_092_581, 7_275_390, 7_881_100, 7_974_870];
+    let mut report = Differential::default();
+    report.extend(&borrowed(&compiled(&["gp"])), seeds).unwrap();
+    assert_all_converge_and_agree(&report);
+}

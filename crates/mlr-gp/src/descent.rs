@@ -54,6 +54,8 @@ pub struct Descent<'a> {
     is_far: bool,
     /// Whether the curvature on this working set is still to be taken. The iterate may lack its gradient too.
     lacks_curvature: bool,
+    /// The certified gap with which the last round began.
+    last_round_gap: f64,
     model_solver: ModelSolver,
     entries: Vec<Entry>,
     /// The working set, grouped into columns.
@@ -79,6 +81,7 @@ impl<'a> Descent<'a> {
             takes_expectation_steps: metric == Metric::Hessian && problem.loss() == Some(Loss::CrossEntropy),
             is_far: false,
             lacks_curvature: true,
+            last_round_gap: f64::INFINITY,
             model_solver: ModelSolver::new(is_quadratic),
             entries: Vec::new(),
             set: Face::new(&[], problem.shape().classes()),
@@ -101,7 +104,9 @@ impl<'a> Descent<'a> {
         let classes = self.set.classes;
         self.is_far = self.takes_expectation_steps && certificate.gap > expectation::FAR_GAP;
         self.last_gap = f64::INFINITY;
-        if self.can_keep_set(&entries, v, certificate.gap) {
+        let can_keep_set = self.can_keep_set(&entries, v, certificate.gap);
+        self.last_round_gap = certificate.gap;
+        if can_keep_set {
             return;
         }
         self.objective.cost.focus(&entries);
@@ -118,8 +123,11 @@ impl<'a> Descent<'a> {
     }
 
     /// Whether the last working set serves again, with its Hessian: it holds these entries and few more.
+    ///
+    /// After a round that gained little, the old Hessian may be the cause, so it is not kept.
     fn can_keep_set(&self, entries: &[Entry], v: &Coefficients, gap: f64) -> bool {
         gap <= tuning::NEWTON_REGION
+            && gap <= tuning::SUPERLINEAR_RATE * self.last_round_gap
             && self.entries.len() as f64 <= tuning::KEPT_SET_GROWTH * entries.len() as f64
             && entries.iter().all(|entry| self.entries.binary_search(entry).is_ok())
             && self.entries.iter().zip(&self.iterate.x).all(|(&entry, &value)| v[entry] == value)
