@@ -57,6 +57,7 @@ mod lanes;
 mod log_loss;
 pub mod memory;
 pub mod narrow;
+pub mod outer;
 pub mod parallel;
 mod pool;
 pub mod rows;
@@ -76,7 +77,8 @@ pub use store::store_rows;
 pub use symmetric::add_block_products;
 pub use transpose::Float;
 pub use vector::{
-    add, axpy, column_dots, combine_columns, dot, exp, keep_least, ln, scale_columns, sum, vectorised,
+    add, add_row_squares, axpy, column_dots, combine_columns, dot, exp, keep_least, largest, ln,
+    scale_columns, sum, vectorised,
 };
 
 pub(crate) use lanes::dispatch;

@@ -1,6 +1,6 @@
 //! Large buffers. Mapping fresh memory a small page at a time takes ten times as long as reading it.
 
-use super::parallel;
+use super::{Lanes, parallel};
 use bytemuck::Zeroable;
 
 /// The size of a huge page.
@@ -11,6 +11,26 @@ pub fn lazy_zeros<T: Zeroable>(count: usize) -> Vec<T> {
     let mut zeros = bytemuck::zeroed_vec(count);
     prefer_huge_pages(&mut zeros);
     zeros
+}
+
+/// A large buffer that is mapped by whichever thread first writes a part of it. An allocator would
+/// write zeros all over one that is aligned as [`Lanes`] are.
+#[derive(Default)]
+pub struct LazyLanes(Vec<f64>);
+
+impl LazyLanes {
+    /// Unless it has room for `needed`, it gets room for `wanted`, and loses its contents.
+    pub fn reserve(&mut self, needed: usize, wanted: usize) {
+        if self.lanes().len() < needed {
+            self.0 = Vec::new();
+            self.0 = lazy_zeros((wanted.max(needed) + 1) * Lanes::COUNT);
+        }
+    }
+
+    /// All of it.
+    pub fn lanes(&mut self) -> &mut [Lanes] {
+        bytemuck::pod_align_to_mut(&mut self.0).1
+    }
 }
 
 /// Zeros to add to. Fresh memory is mapped far faster if it is written before it is read.

@@ -13,6 +13,8 @@ pub use super::pool::with_threads;
 /// The least work worth sharing, in values read from memory. It trades the time to wake threads
 /// against the time that they save.
 const THRESHOLD: usize = 300_000;
+/// The same within a pool, whose threads are mostly awake. See [`enter`].
+const AWAKE_THRESHOLD: usize = 30_000;
 
 /// The most stripes worth making: enough to keep a large machine's threads evenly busy.
 pub const MAX_STRIPES: usize = 64;
@@ -29,7 +31,8 @@ pub fn threads() -> usize {
 
 /// Maps the items in order, on several threads if the total `work` is large.
 pub fn map<T: Send, R: Send>(items: Vec<T>, work: usize, task: impl Fn(T) -> R + Sync + Send) -> Vec<R> {
-    if work < THRESHOLD || items.len() < 2 {
+    let threshold = if Threads::is_inside() { AWAKE_THRESHOLD } else { THRESHOLD };
+    if work < threshold || items.len() < 2 {
         return items.into_iter().map(task).collect();
     }
     // Only this part is compiled for each caller. Rayon's generic code would add much to the time of a build.
@@ -52,15 +55,23 @@ fn for_each_index(count: usize, task: &(dyn Fn(usize) + Sync)) {
 
 /// Runs a task that will call [`map`] many times, each with about this much `work`.
 ///
-/// From outside the pool, each call would put the caller to sleep and wake it again.
+/// From outside the pool, each call would wake the threads and put the caller to sleep, which takes as long
+/// as a small job. So the task moves into the pool, and the other threads stay awake through short pauses.
 pub fn enter<R: Send>(work: usize, task: impl FnOnce() -> R + Send) -> R {
-    if work < THRESHOLD { task() } else { Threads::get().run(task) }
+    if work < AWAKE_THRESHOLD { task() } else { Threads::get().run_awake(task) }
+}
+
+/// [`enter`] for a whole job on this many values. It may share only a pass or two, so it must be larger to gain.
+pub fn enter_job<R: Send>(values: usize, task: impl FnOnce() -> R + Send) -> R {
+    const VALUES_PER_WORK: usize = 4;
+    enter(values / VALUES_PER_WORK, task)
 }
 
 /// Splits `0..count` into at most `most` even ranges: one if the `work` is small, more as it grows.
 pub fn stripes(count: usize, work: usize, most: usize) -> Vec<Range<usize>> {
-    // A job at the threshold gets two stripes, the fewest that can be shared.
-    let wanted = if work < THRESHOLD { 1 } else { (work.saturating_mul(2) / THRESHOLD).next_power_of_two() };
+    // A job up to the higher threshold gets two stripes, the fewest that can be shared.
+    let shared = (work.saturating_mul(2) / THRESHOLD).next_power_of_two().max(2);
+    let wanted = if work < AWAKE_THRESHOLD { 1 } else { shared };
     let stripes = wanted.min(most).min(count).max(1);
     (0..stripes).map(|stripe| stripe * count / stripes..(stripe + 1) * count / stripes).collect()
 }

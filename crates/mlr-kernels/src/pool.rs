@@ -3,10 +3,14 @@
 //! A forked child has its parent's pools but none of their threads, so rayon's global pool would
 //! hang there. These pools are kept with the id of the process that made them.
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
 use std::cell::Cell;
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant};
+
+/// How long an idle thread is kept awake. Waking takes up to a tenth of this, so a longer pause hides it.
+const VIGIL: Duration = Duration::from_millis(2);
 
 thread_local! {
     static WANTED: Cell<Option<NonZeroUsize>> = const { Cell::new(None) };
@@ -58,6 +62,37 @@ impl Threads {
             Self::Own(pool) => pool.install(task),
         }
     }
+
+    /// Like [`run`](Self::run). Meanwhile the other threads watch for work, rather than sleep.
+    pub fn run_awake<R: Send>(self, task: impl FnOnce() -> R + Send) -> R {
+        if Self::is_inside() || matches!(self, Self::Caller) {
+            return self.run(task);
+        }
+        self.run(|| {
+            let running = Arc::new(());
+            keep_others_awake(Arc::downgrade(&running));
+            task()
+        })
+    }
+
+    /// Whether this thread belongs to a pool.
+    pub fn is_inside() -> bool {
+        rayon::current_thread_index().is_some()
+    }
+}
+
+/// Each other thread of the current pool looks for work until `running` is dropped, or has found none for a while.
+fn keep_others_awake(running: Weak<()>) {
+    let own = rayon::current_thread_index();
+    rayon::spawn_broadcast(move |thread| {
+        let mut last_busy = Instant::now();
+        while Some(thread.index()) != own && running.strong_count() > 0 && last_busy.elapsed() < VIGIL {
+            match rayon::yield_now() {
+                Some(Yield::Executed) => last_busy = Instant::now(),
+                _ => std::thread::yield_now(),
+            }
+        }
+    });
 }
 
 /// This process's pool of that size, unless the system refuses the threads.

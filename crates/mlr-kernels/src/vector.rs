@@ -29,6 +29,20 @@ pub fn sum(values: &[f64]) -> f64 {
     rest.iter().chain(if eights.is_empty() { &[][..] } else { &chains }).sum()
 }
 
+/// The largest of some numbers, in several chains like [`sum`].
+#[inline]
+pub fn largest(values: &[f64]) -> f64 {
+    let larger = |most: f64, &value: &f64| if value > most { value } else { most };
+    let mut chains = [f64::NEG_INFINITY; 8];
+    let (eights, rest) = values.as_chunks::<8>();
+    for eight in eights.iter() {
+        for (most, value) in chains.iter_mut().zip(eight) {
+            *most = larger(*most, value);
+        }
+    }
+    rest.iter().chain(if eights.is_empty() { &[][..] } else { &chains }).fold(f64::NEG_INFINITY, larger)
+}
+
 dispatch! {
     /// `total += factor × part`.
     pub fn axpy[_simd: S](total: &mut [f64], factor: f64, part: &[f64]) {
@@ -63,13 +77,30 @@ dispatch! {
 dispatch! {
     /// `result = tile × factors`. The tile's columns are as long as `result`.
     pub fn combine_columns[simd: S](tile: &[Lanes], factors: &[f64], result: &mut [Lanes]) {
-        result.fill(Lanes::ZERO);
-        for (column, &factor) in tile.chunks_exact(result.len()).zip(factors) {
-            if factor != 0.0 {
-                for (sum, lanes) in result.iter_mut().zip(column) {
-                    *sum = lanes.times_plus(simd, Lanes::splat(factor), *sum);
-                }
+        /// The columns that are added at once, so that each sum is read and written once for them all.
+        const BATCH: usize = 4;
+        let height = result.len();
+        let mut used = tile.chunks_exact(height).zip(factors.iter().copied()).filter(|&(_, factor)| factor != 0.0);
+        let mut is_begun = false;
+        while let Some(first) = used.next() {
+            // A short batch is filled up with nothing of its first column.
+            let mut batch = [(first.0, 0.0); BATCH];
+            batch[0] = first;
+            batch[1..].iter_mut().zip(&mut used).for_each(|(slot, next)| *slot = next);
+            for (column, _) in &mut batch {
+                *column = &column[..height];
             }
+            for g in 0..height {
+                let mut sum = if is_begun { result[g] } else { Lanes::ZERO };
+                for (column, factor) in batch {
+                    sum = column[g].times_plus(simd, Lanes::splat(factor), sum);
+                }
+                result[g] = sum;
+            }
+            is_begun = true;
+        }
+        if !is_begun {
+            result.fill(Lanes::ZERO);
         }
     }
 }
@@ -90,6 +121,17 @@ dispatch! {
                 first = left.times_plus(simd, right, first);
             }
             *sum += first.plus(simd, second).sum(simd);
+        }
+    }
+}
+
+dispatch! {
+    /// Adds the squared length of each row of a tile to `sums`.
+    pub fn add_row_squares[simd: S](tile: &[Lanes], sums: &mut [Lanes]) {
+        for column in tile.chunks_exact(sums.len()) {
+            for (sum, &lanes) in sums.iter_mut().zip(column) {
+                *sum = lanes.times_plus(simd, lanes, *sum);
+            }
         }
     }
 }
@@ -120,16 +162,21 @@ const ROUNDER: f64 = 1.5 * (1u64 << FRACTION_BITS) as f64;
 /// A round bound within which the exponential is a normal number. That ends near ±708.
 const MAX_EXP_ARGUMENT: f64 = 700.0;
 
-/// The natural logarithm of a positive, normal number, without branches so that loops vectorise.
+/// The exponent and the m in [√½, √2) for which a positive, normal number is 2^exponent × m.
 #[inline(always)]
-pub fn ln(x: f64) -> f64 {
-    // x = 2^exponent × m with m in [√½, √2), and ln m = 2 atanh((m − 1)/(m + 1)).
+pub(crate) fn split_exponent(x: f64) -> (f64, f64) {
     let shifted = x.to_bits().wrapping_add(1f64.to_bits() - std::f64::consts::FRAC_1_SQRT_2.to_bits());
     let biased = shifted >> FRACTION_BITS;
     let exponent = f64::from_bits(ROUNDER.to_bits() + biased) - (ROUNDER + EXPONENT_BIAS as f64);
-    let m = f64::from_bits(
-        x.to_bits().wrapping_sub(biased << FRACTION_BITS).wrapping_add(EXPONENT_BIAS << FRACTION_BITS),
-    );
+    let m = x.to_bits().wrapping_sub(biased << FRACTION_BITS).wrapping_add(EXPONENT_BIAS << FRACTION_BITS);
+    (exponent, f64::from_bits(m))
+}
+
+/// The natural logarithm of a positive, normal number, without branches so that loops vectorise.
+#[inline(always)]
+pub fn ln(x: f64) -> f64 {
+    // ln m = 2 atanh((m − 1)/(m + 1)).
+    let (exponent, m) = split_exponent(x);
     let s = (m - 1.0) / (m + 1.0);
     let s2 = s * s;
     let s4 = (s * s) * (s * s);

@@ -10,8 +10,6 @@ use pulp::Simd;
 
 /// How many cache lines are on their way while scattered rows are read.
 const LEAD_LINES: usize = 64;
-/// Values less than half a cache line apart are taken to share one.
-const SAME_LINE_BYTES: usize = 32;
 /// If one output in this many is wanted, turning whole quads is quicker than reading single values.
 const OUTPUTS_A_WANTED: usize = 3;
 /// The rows that [`add_rows`] adds at once, so that each sum is read and written once for them all.
@@ -83,29 +81,15 @@ dispatch! {
         let transposer = Transposer::<S>::new();
         let transposes =
             OUTPUTS_A_WANTED * outputs.len() >= rows.width && outputs.iter().all(|&output| output < rows.width);
-        // One output for each cache line that may hold any.
-        let mut lines = outputs.to_vec();
-        lines.dedup_by(|next, kept| (*next - *kept) * size_of::<T>() < SAME_LINE_BYTES);
-        let lead = LEAD_LINES.div_ceil(Lanes::COUNT * (lines.len() + 1));
-        let fetch = |group: &RowGroup| {
-            for &row in group {
-                prefetch(scales.address(row, 0));
-                for &output in lines.iter() {
-                    prefetch(rows.address(row, output));
-                }
-            }
-        };
-        for group in groups.iter().take(lead) {
-            fetch(group);
-        }
+        let mut fetcher = RowFetcher::new(rows, scales, groups, outputs);
         for (g, group) in groups.iter().enumerate() {
-            if let Some(later) = groups.get(g + lead) {
-                fetch(later);
-            }
             let scale = scales.gather(group, 0);
             if transposes && rows.padded_groups(std::slice::from_ref(group)) == 1 {
                 let mut slot = 0;
+                let mut due = Lanes::COUNT;
                 while let Some(quad) = outputs.get(slot).map(|output| output / QUAD_WIDTH) {
+                    fetcher.fetch(due.min(1));
+                    due = due.saturating_sub(1);
                     // SAFETY: the rows were just compared with `padded_rows`, and the outputs with the width.
                     let turned = unsafe { rows.quad(transposer, positions(group), quad) };
                     while let Some(output) = outputs.get(slot).filter(|&output| output / QUAD_WIDTH == quad) {
@@ -113,11 +97,52 @@ dispatch! {
                         slot += 1;
                     }
                 }
+                fetcher.fetch(due);
                 continue;
             }
-            let own = group.map(|row| rows.row(row as usize));
-            for (slot, &output) in outputs.iter().enumerate() {
-                tile[slot * groups.len() + g] = widen_all(own.map(|row| row[output])).times(simd, scale);
+            for (lane, &row) in group.iter().enumerate() {
+                fetcher.fetch(1);
+                let values = rows.row(row as usize);
+                for (slot, &output) in outputs.iter().enumerate() {
+                    tile[slot * groups.len() + g].0[lane] = values[output].widen() * scale.0[lane];
+                }
+            }
+        }
+    }
+}
+
+/// Asks for scattered rows a few at a time, since a burst of requests stalls the processor.
+struct RowFetcher<'a, T> {
+    rows: StridedRows<'a, T>,
+    scales: StridedRows<'a, f64>,
+    later: std::slice::Iter<'a, u32>,
+    /// One output for each cache line that may hold any that are wanted.
+    lines: Vec<usize>,
+}
+
+impl<'a, T: Float> RowFetcher<'a, T> {
+    /// Also asks for the first rows.
+    #[inline(always)]
+    fn new(
+        rows: StridedRows<'a, T>,
+        scales: StridedRows<'a, f64>,
+        groups: &'a [RowGroup],
+        outputs: &[usize],
+    ) -> Self {
+        let mut lines = outputs.to_vec();
+        lines.dedup_by(|next, kept| (*next - *kept) * size_of::<T>() < LINE);
+        lines.extend(outputs.last().filter(|&last| Some(last) != lines.last()));
+        let mut fetcher = Self { rows, scales, later: groups.as_flattened().iter(), lines };
+        fetcher.fetch(LEAD_LINES.div_ceil(fetcher.lines.len() + 1));
+        fetcher
+    }
+
+    #[inline(always)]
+    fn fetch(&mut self, count: usize) {
+        for &row in self.later.by_ref().take(count) {
+            prefetch(self.scales.address(row, 0));
+            for &output in &self.lines {
+                prefetch(self.rows.address(row, output));
             }
         }
     }

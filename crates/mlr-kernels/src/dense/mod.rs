@@ -98,16 +98,39 @@ impl<T: Precision> Matrix<T> {
 
     /// Appends the columns of a tile with as many rows.
     pub fn push_tile(&mut self, tile: &[Lanes]) {
-        let room = self.room(flat(tile).len());
+        self.push_mapped(
+            flat(tile),
+            #[inline(always)]
+            |value| T::of(value),
+        );
+    }
+
+    /// Appends a function of each value, a piece at a time. Zeroing the whole room first would take
+    /// longer than most functions, once it outgrows the first cache.
+    #[inline(always)]
+    fn push_mapped<U: Copy>(&mut self, values: &[U], function: impl Fn(U) -> T) {
+        const PIECE: usize = 128;
         vectorised(
             #[inline(always)]
             || {
+                let mut piece = [T::ZERO; PIECE];
+                let (whole, rest) = values.as_chunks::<PIECE>();
+                for values in whole {
+                    update(
+                        &mut piece,
+                        values,
+                        #[inline(always)]
+                        |_, value| function(value),
+                    );
+                    self.values.extend_from_slice(&piece);
+                }
                 update(
-                    room,
-                    flat(tile),
+                    &mut piece,
+                    rest,
                     #[inline(always)]
-                    |_, value| T::of(value),
-                )
+                    |_, value| function(value),
+                );
+                self.values.extend_from_slice(&piece[..rest.len()]);
             },
         );
     }
@@ -121,17 +144,10 @@ impl<T: Precision> Matrix<T> {
     /// Appends `ln(value + floor)` of whole columns.
     pub fn push_logarithms(&mut self, columns: &[T], floor: f64) {
         let floor = T::floor(floor);
-        let room = self.room(columns.len());
-        vectorised(
+        self.push_mapped(
+            columns,
             #[inline(always)]
-            || {
-                update(
-                    room,
-                    columns,
-                    #[inline(always)]
-                    |_, value| (value + floor).ln(),
-                )
-            },
+            |value| (value + floor).ln(),
         );
     }
 
