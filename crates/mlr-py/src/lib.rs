@@ -1,6 +1,7 @@
 //! The extension module `mlr_combine._core`. The Python package around it is the public interface.
 #![cfg(feature = "python")]
 
+mod codes;
 mod failure;
 mod input;
 mod model;
@@ -13,6 +14,7 @@ use input::PyRows;
 use mlr::stack::workflow::{self, Folds, Trained};
 use mlr::stack::{Method, Recipe, Split};
 use mlr_io::Training;
+use mlr_kernels::parallel;
 use mlr_report::Report;
 use model::PyModel;
 use notices::Notices;
@@ -75,7 +77,11 @@ fn fit(py: Python<'_>, rows: PyRows<'_>, options: Options) -> Fallible<FitResult
             Ok(FitResult::new(trained, notices, training))
         })
     };
-    if is_quick { briefly(py, options.n_jobs, || work(&recipe)) } else { interruptibly(py, &options, work) }
+    if is_quick {
+        briefly(py, options.n_jobs, || parallel::enter_job(values, || work(&recipe)))
+    } else {
+        interruptibly(py, &options, work)
+    }
 }
 
 #[derive(FromPyObject)]
@@ -153,6 +159,8 @@ fn solvers() -> Vec<String> {
 
 #[pymodule]
 mod _core {
+    #[pymodule_export]
+    use super::codes::code_integers;
     #[pymodule_export]
     use super::model::{PyModel, load, model_from_json};
     #[pymodule_export]

@@ -34,6 +34,7 @@ class FitResult(TypedDict):
     skipped: list[str]
     rounds: int | None
 
+def code_integers(values: NDArray[np.int64]) -> tuple[list[int], NDArray[np.uint32]] | None: ...
 def fit(rows: Rows, options: Options) -> FitResult: ...
 def compare(
     rows: Rows, options: Options, methods: list[str] | None, folds: int | list[tuple[list[int], list[int]]]

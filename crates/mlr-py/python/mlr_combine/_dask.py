@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _core
 from ._inputs import Frame, Rows, column_names, floats, frame_of, items_of
-from ._labels import Array, Coded, factorise, spell, with_codes
+from ._labels import Array, Coded, factorise, plain, spell, with_codes
 from ._options import Options, Request
 from ._pieces import Form, Partitioned, frames_in, join, take
 
@@ -56,11 +56,6 @@ def _sample(tables: Sequence[Any], rows: Array) -> list[Any]:
     return [None if table is None else take(table, rows) for table in tables]
 
 
-def _aligned(values: Any, dtype: type) -> Array:
-    """An array that has come over the network may lie anywhere in its message."""
-    return np.require(values, dtype, ["C", "A"])
-
-
 def _in_class_order(targets: Any, classes: list[str]) -> Any:
     if (names := column_names(targets)) is None:
         return targets
@@ -72,11 +67,11 @@ def _in_class_order(targets: Any, classes: list[str]) -> Any:
 def _answer(question: str, tables: Sequence[Any], sampled: Array, reader: Reader) -> Array:
     *predictions, y, weights = tables
     if reader.positions is None:
-        truth = _aligned(_in_class_order(y, reader.template.labels[1]), np.float64)
+        truth = plain(_in_class_order(y, reader.template.labels[1]), np.float64)
     else:
         labels = factorise(y, "y")
         truth = np.array([reader.positions[label] for label in labels.values], np.uint32)[labels.codes]
-    weights = None if weights is None else _aligned(weights, np.float64).ravel()
+    weights = None if weights is None else plain(weights, np.float64).ravel()
     partition = Partition(frames_in(predictions, reader.form), truth, weights, sampled.copy())
     return _core.answer(question, partition, reader.template, reader.options)
 
@@ -87,7 +82,7 @@ def _total(parts: list[Any]) -> Array:
 
     while len(parts) > 1:
         parts = [dask.delayed(sum)(parts[at : at + FAN_IN]) for at in range(0, len(parts), FAN_IN)]
-    return _aligned(parts[0].compute(), np.float64)
+    return plain(parts[0].compute(), np.float64)
 
 
 def _take_columns(X: Any, sides: list[Any]) -> tuple[Any, list[Any]]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._labels import Array, Coded, factorise, spell
+from ._labels import Array, Coded, factorise, plain, spell
 
 Probabilities = ArrayLike | Sequence[ArrayLike] | Mapping[Any, ArrayLike]
 
@@ -42,7 +42,7 @@ def floats(values: Any) -> Array:
     array = np.asarray(values)
     if array.dtype.kind == "c":
         raise ValueError("Complex data not supported")
-    return np.require(array, np.float32 if array.dtype == np.float32 else np.float64, ["C", "A"])
+    return plain(array, np.float32 if array.dtype == np.float32 else np.float64)
 
 
 def column_names(table: Any) -> list[Any] | None:

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from . import _core
 
-# Integers below this are counted, which is far faster than sorting them.
-SMALL_INTEGERS = 65_536
+Array = NDArray[Any]
 
 PARSERS: dict[str, Callable[[str], Any]] = {
     "boolean": lambda text: text.lower() == "true",
@@ -33,13 +32,19 @@ def spell(value: Any) -> str:
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
+def plain(values: Any, dtype: type) -> Array:
+    """An aligned, row-major array, as Rust borrows them. One that already is so is not copied."""
+    array = np.asarray(values, dtype, order="C")
+    return array if array.flags.aligned else array.copy()
+
+
 def kind_of(distinct: Array) -> str:
     dtype = np.asarray(distinct.tolist()).dtype if distinct.dtype == object else distinct.dtype
     return {"b": "boolean", "i": "integer", "u": "integer", "f": "float"}.get(dtype.kind, "text")
 
 
 def with_codes(place: str, distinct: Array, codes: Array) -> Coded:
-    codes = np.require(codes, np.uint32, ["C", "A"])
+    codes = plain(codes, np.uint32)
     return Coded(place, [spell(value) for value in distinct], kind_of(distinct), codes, distinct)
 
 
@@ -56,10 +61,9 @@ def factorise(values: Any, place: str) -> Coded:
     array = array[:, 0] if array.shape[1:] == (1,) else array
     if array.ndim != 1:
         raise ValueError(f"{place} should be a 1d array, not of the shape {array.shape}")
-    if array.dtype.kind == "i" and array.size and array.min() >= 0 and array.max() < SMALL_INTEGERS:
-        is_present = np.bincount(array) > 0
-        codes = array if is_present.all() else (np.cumsum(is_present) - 1)[array]
-        return with_codes(place, np.flatnonzero(is_present).astype(array.dtype), codes)
+    if array.dtype.kind in "iu" and (coded := _core.code_integers(plain(array, np.int64))):
+        integers, codes = coded
+        return Coded(place, list(map(str, integers)), "integer", codes, np.array(integers, array.dtype))
     try:
         distinct, codes = (
             _distinct_objects(array) if array.dtype == object else np.unique(array, return_inverse=True)
