@@ -78,3 +78,43 @@ fn the_rows_give_the_same_cost_as_their_statistics() {
         }
     }
 }
+
+/// Sparse and dense classifiers in every order, with zeros that the survey of a few rows does not foresee.
+#[test]
+fn sparse_classifiers_give_the_sums_of_the_definition() {
+    const SAMPLES: usize = 1_203;
+    for (kinds, classes) in [("s", 17), ("sds", 24), ("dsdss", 26), ("ssd", 41), ("dd", 33)] {
+        let mut arrays = Family::Confused.generate(SAMPLES, kinds.len(), classes, 3).unwrap();
+        let blocks = arrays.probabilities.chunks_mut(SAMPLES * classes).zip(kinds.chars());
+        for (block, _) in blocks.filter(|&(_, kind)| kind == 's') {
+            for (at, row) in block.chunks_mut(classes).enumerate().filter(|(at, _)| at % 97 != 5) {
+                let vote = row.iter().map(|&p| f64::from(p)).collect::<Vec<_>>();
+                row.fill(0.0);
+                row[mlr::likeliest(&vote)] = 0.72;
+                row[at % classes] += 0.3;
+            }
+        }
+        let plain = arrays.dataset().unwrap();
+        let weighted = plain.clone().weighted((0..SAMPLES).map(|row| (row % 4) as f64).collect::<Vec<_>>());
+        for data in [plain, weighted.unwrap()] {
+            let columns = data.shape().columns();
+            let mut features = vec![0.0; columns];
+            let mut gram = vec![vec![0.0; columns]; columns];
+            let mut cross = vec![vec![0.0; columns]; classes];
+            for sample in 0..SAMPLES {
+                data.predictions().features(sample, &mut features);
+                let add = |sums: &mut [f64], factor: f64| {
+                    sums.iter_mut()
+                        .zip(&features)
+                        .for_each(|(sum, f)| *sum += data.weight(sample) * factor * f)
+                };
+                gram.iter_mut().zip(&features).for_each(|(sums, &factor)| add(sums, factor));
+                add(&mut cross[arrays.labels[sample] as usize], 1.0);
+            }
+            let lower = gram.iter().enumerate().flat_map(|(column, sums)| &sums[column..]);
+            let expected: Vec<f64> = lower.chain(cross.iter().flatten()).copied().collect();
+            let sums = Statistics::of(&data).unwrap().to_sums();
+            assert_close(&sums[sums.len() - expected.len()..], &expected, 1e-10);
+        }
+    }
+}

@@ -168,6 +168,42 @@ fn an_interrupt_leaves_the_methods_that_finished() {
 }
 
 #[test]
+fn with_no_time_only_the_baseline_is_scored() {
+    let arrays = Family::Strong.generate(600, 3, 3, 0).unwrap();
+    let data = arrays.dataset().unwrap();
+    let structure = Structure::default();
+    for aim in [Measure::LogLoss, Measure::F1, Measure::Auc].map(Aim::Metric) {
+        let mut base = Recipe { aim: &aim, ..recipe(Method::Mlr) };
+        base.settings.time_limit = Some(std::time::Duration::ZERO);
+        let candidates = Candidate::each(&[Method::Mean, Method::BestSingle], base);
+        let splits = structure.splits(&data, 3, 0).unwrap();
+        let comparison = compare(&data, &structure, &splits, &candidates, &|_| ()).unwrap();
+        let names: Vec<&str> = comparison.methods.iter().map(|method| &*method.name).collect();
+        assert_eq!((names, comparison.ending), (vec!["best-single"], Some(mlr::Status::TimeLimit)));
+        assert!(comparison.classifiers.is_empty() && comparison.baseline.score.is_finite());
+        let notice = comparison.notices.last().unwrap().to_string();
+        assert!(notice.starts_with("Left out mean, 3 of the single classifiers"), "{notice}");
+    }
+}
+
+#[test]
+fn a_classifiers_card_is_its_score_on_all_the_rows() {
+    // Enough rows for several stripes.
+    let arrays = Family::Weak.generate(30_000, 2, 5, 0).unwrap();
+    let data = arrays.dataset().unwrap();
+    let comparison = run(&data, &Structure::default(), &[Method::Mean]);
+    for (classifier, block) in arrays.probabilities.chunks(30_000 * 5).enumerate() {
+        let rows = block.chunks(5).zip(&arrays.labels);
+        let share =
+            |row: &[f32], label| f64::from(row[label]) / row.iter().map(|&p| f64::from(p)).sum::<f64>();
+        let loss = rows.map(|(row, &label)| -share(row, label as usize).ln()).sum::<f64>() / 30_000.0;
+        let card = comparison.classifiers.iter().find(|card| card.name == classifier.to_string()).unwrap();
+        assert!((card.score - loss).abs() < 1e-12 && (card.scores.log_loss - loss).abs() < 1e-12);
+        assert!((card.scores.reliability.iter().map(|bin| bin.weight).sum::<f64>() - 1.0).abs() < 1e-12);
+    }
+}
+
+#[test]
 fn with_no_blend_to_compare_none_is_said_to_lose() {
     let arrays = Family::Strong.generate(600, 3, 3, 0).unwrap();
     let comparison = run(&arrays.dataset().unwrap(), &Structure::default(), &[Method::Prior]);

@@ -48,8 +48,8 @@ pub mod theory;
 pub use cost::{Cost, Loss, PointwiseCost, Statistics};
 pub use data::{
     Axis, Census, ClassifierInput, Conventions, Dataset, Decimal, Delimiter, LabelType, Labels, Layout,
-    NameIndex, Names, Predictions, Reading, Real, Summary, Target, ValueKind, Values, WeightTotals,
-    numeric_value, sorted_order, spread_rows,
+    NameIndex, Names, Predictions, Reading, Real, Summariser, Summary, Target, ValueKind, Values,
+    WeightTotals, numeric_value, sorted_order, spread_rows,
 };
 pub use error::{Error, Result};
 pub use keyword::UnknownKeyword;

@@ -2,8 +2,9 @@
 
 use super::values::{Values, either};
 use mlr_kernels::check::{SUM_TOLERANCE, check};
+use mlr_kernels::outer::{OuterSums, SparseRows};
 use mlr_kernels::rows::{NARROW, StridedRows};
-use mlr_kernels::{Ahead, Lanes, RowGroup, memory, narrow, wide};
+use mlr_kernels::{Ahead, Float, Lanes, RowGroup, memory, narrow, wide};
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -130,6 +131,16 @@ impl<'a> Block<'a> {
         self.raw_row(row).map(move |value| value * scale)
     }
 
+    /// The rescaled value at each pair of a row and an output.
+    pub fn values_at(&self, places: &[(usize, usize)]) -> Vec<f64> {
+        // In a loop this short, many reads are on their way at once.
+        let mut found: Vec<f64> = either!(&self.values, values => {
+            places.iter().map(|&(row, output)| values[row * self.stride + output].widen()).collect()
+        });
+        found.iter_mut().zip(places).for_each(|(value, &(row, _))| *value *= self.scale(row));
+        found
+    }
+
     /// Writes the chosen outputs (or all) of `rows` as a tile, rescaled.
     pub fn load(&self, rows: &[RowGroup], outputs: Option<&[usize]>, tile: &mut [Lanes]) {
         self.load_fetching(rows, outputs, tile, &mut self.following(rows));
@@ -184,6 +195,18 @@ impl<'a> Block<'a> {
         either!(&self.values, values => {
             wide::add_rows(self.rows(values), self.scales(), rows, factors, sums)
         });
+    }
+
+    /// The non-zeros of some rescaled rows, times their weights. Wide blocks only.
+    pub fn non_zeros(&self, rows: Range<usize>, weights: Option<&[f64]>) -> SparseRows {
+        let scales = &self.scales[..];
+        let factor = |row: usize| scales[row] * weights.map_or(1.0, |weights| weights[row]);
+        either!(&self.values, values => SparseRows::of_dense(self.rows(values), rows, factor))
+    }
+
+    /// Adds the products of some sparse matrices with this block, on `rows`. Wide blocks only.
+    pub fn add_outer_products(&self, sparse: &[SparseRows], rows: Range<usize>, sums: &mut OuterSums) {
+        either!(&self.values, values => sums.add(sparse, self.rows(values), &self.scales, rows));
     }
 
     fn scales(&self) -> StridedRows<'_, f64> {

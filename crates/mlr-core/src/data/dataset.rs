@@ -265,10 +265,15 @@ impl<'a> Dataset<'a> {
     /// The total weight of each class.
     pub fn class_weights(&self) -> Vec<f64> {
         if let (Some(labels), None) = (self.labels(), self.weights()) {
-            // A run of one class would wait on each floating-point sum in turn.
-            let mut counts = vec![0u64; self.shape().classes()];
-            labels.iter().for_each(|&label| counts[label as usize] += 1);
-            return counts.into_iter().map(|count| count as f64).collect();
+            // With one table, a run of one class would wait on each sum in turn.
+            const TABLES: usize = 4;
+            let mut counts = vec![[0u64; TABLES]; self.shape().classes()];
+            let (whole, rest) = labels.as_chunks::<TABLES>();
+            for labels in whole {
+                labels.iter().enumerate().for_each(|(table, &label)| counts[label as usize][table] += 1);
+            }
+            rest.iter().for_each(|&label| counts[label as usize][0] += 1);
+            return counts.iter().map(|counts| counts.iter().sum::<u64>() as f64).collect();
         }
         let mut totals = vec![0.0; self.shape().classes()];
         for sample in 0..self.samples() {

@@ -19,7 +19,7 @@ pub use label::{LabelType, Labels, numeric_value, sorted_order};
 pub use layout::Layout;
 pub use names::{Axis, NameIndex, Names};
 pub use predictions::Predictions;
-pub use summary::{Summary, spread_rows};
+pub use summary::{Summariser, Summary, spread_rows};
 pub use values::{Real, Values};
 
 pub(crate) use seen::Seen;

@@ -217,10 +217,29 @@ impl<'a> Predictions<'a> {
         Ok(Predictions { layout: self.layout.clone(), samples: samples.len(), blocks })
     }
 
+    /// Calls `visit` on a copy of the given samples, of only the `needed` classifiers. The places of the
+    /// others hold a stand-in.
+    pub(crate) fn with_taken<R>(
+        &self,
+        samples: &[usize],
+        needed: &[usize],
+        visit: impl FnOnce(&Predictions<'_>) -> R,
+    ) -> Result<R> {
+        check_positions("sample position", samples, self.samples)?;
+        check_positions("classifier position", needed, self.blocks.len())?;
+        let needed = if needed.is_empty() { &[0] } else { needed };
+        let copies: Vec<Block<'_>> = needed.iter().map(|&l| self.blocks[l].take(samples)).collect();
+        let mut blocks = vec![copies[0].view(0..samples.len()); self.blocks.len()];
+        for (&classifier, copy) in needed.iter().zip(&copies) {
+            blocks[classifier] = copy.view(0..samples.len());
+        }
+        Ok(visit(&Predictions { layout: self.layout.clone(), samples: samples.len(), blocks }))
+    }
+
     pub(super) fn to_static(&self) -> Predictions<'static> {
-        let blocks =
-            self.blocks.iter().map(|block| block.take_runs(std::iter::once(0..self.samples), self.samples));
-        Predictions { layout: self.layout.clone(), samples: self.samples, blocks: blocks.collect() }
+        let copy = |block: &Block<'_>| block.take_runs(std::iter::once(0..self.samples), self.samples);
+        let blocks = parallel::map(self.blocks.iter().collect(), self.samples * self.shape().columns(), copy);
+        Predictions { layout: self.layout.clone(), samples: self.samples, blocks }
     }
 
     /// These predictions in a model's own order of classifiers and classes.

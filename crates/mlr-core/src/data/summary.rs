@@ -1,6 +1,9 @@
 //! A few numbers that describe a classifier's outputs, by which new input is held against old.
 
 use crate::Predictions;
+use mlr_kernels::{
+    Lanes, RowGroup, add_row_squares, column_dots, dot, flat, flat_mut, group_rows, grown, sum, tile_groups,
+};
 use serde::{Deserialize, Serialize};
 
 /// The most rows that a summary reads. Their sampling error is far below any plain contradiction.
@@ -49,32 +52,6 @@ impl Summary {
         Self { mean, rows: 0, variance: 0.0, sharpness: 0.0, sharpness_variance: 0.0 }
     }
 
-    /// Summarises one classifier on rows that are spread over its input.
-    ///
-    /// # Panics
-    /// If there is no such classifier.
-    pub fn of(predictions: &Predictions<'_>, classifier: usize) -> Self {
-        let classes = predictions.shape().classes();
-        let rows = spread_rows(predictions.samples(), SUMMARY_ROWS);
-        let share = 1.0 / rows.len() as f64;
-        let mut mean = vec![0.0; classes];
-        let mut sharpness = 0.0;
-        let mut squared_sharpness = 0.0;
-        predictions.for_each_row(classifier, &rows, |_, row| {
-            let own: f64 = row.iter().map(|p| p * p).sum();
-            mean.iter_mut().zip(row).for_each(|(mean, p)| *mean += share * p);
-            sharpness += share * own;
-            squared_sharpness += share * own * own;
-        });
-        Self {
-            rows: rows.len(),
-            variance: (sharpness - mean.iter().map(|p| p * p).sum::<f64>()).max(0.0),
-            sharpness,
-            sharpness_variance: (squared_sharpness - sharpness * sharpness).max(0.0),
-            mean,
-        }
-    }
-
     /// The squared difference in mean and in sharpness, each in units of the variance between rows.
     pub fn distance(&self, other: &Self) -> f64 {
         let pooled = |ours: f64, theirs: f64| 0.5 * (ours + theirs) + LEAST_VARIANCE;
@@ -88,5 +65,59 @@ impl Summary {
     pub fn sampling_noise(&self, other: &Self) -> f64 {
         // The distance has two terms, each a squared difference of two sample means.
         2.0 * (1.0 / self.rows as f64 + 1.0 / other.rows as f64)
+    }
+}
+
+/// Summarises classifiers on rows that are spread over their input.
+pub struct Summariser<'a> {
+    predictions: &'a Predictions<'a>,
+    rows: usize,
+    groups: Vec<RowGroup>,
+    /// Each row's share of a mean, with zeros as padding.
+    shares: Vec<Lanes>,
+}
+
+impl<'a> Summariser<'a> {
+    /// Chooses the rows.
+    pub fn new(predictions: &'a Predictions<'a>) -> Self {
+        let mut groups = Vec::new();
+        let rows = group_rows(spread_rows(predictions.samples(), SUMMARY_ROWS), &mut groups);
+        let mut shares = vec![Lanes::ZERO; groups.len()];
+        flat_mut(&mut shares)[..rows].fill(1.0 / rows as f64);
+        Self { predictions, rows, groups, shares }
+    }
+
+    /// The values that are read to summarise every classifier.
+    pub fn work(&self) -> usize {
+        self.rows * self.predictions.shape().columns()
+    }
+
+    /// One classifier's summary.
+    ///
+    /// # Panics
+    /// If there is no such classifier.
+    pub fn of(&self, classifier: usize) -> Summary {
+        let classes = self.predictions.shape().classes();
+        let height = tile_groups(classes);
+        let mut mean = vec![0.0; classes];
+        let mut squares = vec![Lanes::ZERO; self.groups.len()];
+        let mut buffer = Vec::new();
+        let tiles = self.groups.chunks(height).zip(self.shares.chunks(height));
+        for ((groups, shares), squares) in tiles.zip(squares.chunks_mut(height)) {
+            let tile = grown(&mut buffer, classes * groups.len());
+            self.predictions.load(classifier, groups, tile);
+            column_dots(tile, shares, &mut mean);
+            add_row_squares(tile, squares);
+        }
+        let squares = &flat(&squares)[..self.rows];
+        let count = self.rows.max(1) as f64;
+        let sharpness = sum(squares) / count;
+        Summary {
+            rows: self.rows,
+            variance: (sharpness - dot(&mean, &mean)).max(0.0),
+            sharpness,
+            sharpness_variance: (dot(squares, squares) / count - sharpness * sharpness).max(0.0),
+            mean,
+        }
     }
 }

@@ -164,6 +164,12 @@ impl Mixture {
 /// The position of the largest probability, and of the first if several tie.
 #[inline]
 pub fn likeliest(probabilities: &[f64]) -> usize {
+    /// In a longer row, one mispredicted branch costs less than a chain of choices.
+    const SHORT_ROW: usize = 16;
+    if probabilities.len() > SHORT_ROW {
+        let most = mlr_kernels::largest(probabilities);
+        return probabilities.iter().position(|&probability| probability == most).unwrap_or(0);
+    }
     let keep_likelier =
         |best: (usize, f64), next: (usize, f64)| select_unpredictable(next.1 > best.1, next, best);
     probabilities.iter().copied().enumerate().reduce(keep_likelier).map_or(0, |(class, _)| class)

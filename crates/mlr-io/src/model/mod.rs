@@ -13,7 +13,7 @@ use crate::member::{self, Cells, Member, Orientation};
 use crate::source::{self, Source};
 use crate::table::SAMPLE_ROWS;
 use crate::{Account, Custom, Frame, Missing, Place, ReadOptions, Result};
-use mlr_core::{Axis, ClassifierInput, Conventions, Layout, Names, Predictions, Summary, ValueKind};
+use mlr_core::{Axis, ClassifierInput, Conventions, Layout, Names, Predictions, Summariser, ValueKind};
 use pairing::{Basis, Pairing};
 use std::path::PathBuf;
 
@@ -167,9 +167,10 @@ impl<'a> NewInput<'a> {
     }
 
     fn check_summaries(&self, predictions: &Predictions<'_>) -> Result<()> {
+        let summariser = Summariser::new(predictions);
         let pair = |member: usize| {
             let trained = self.model.trained(self.pairings[member].classifier)?.summary.as_ref()?;
-            (trained.rows > 0).then(|| (member, Pair { trained, offered: Summary::of(predictions, member) }))
+            (trained.rows > 0).then(|| (member, Pair { trained, offered: summariser.of(member) }))
         };
         let members = 0..self.pairings.len();
         let is_assumed = |&member: &usize| {

@@ -6,15 +6,17 @@ use crate::error::Result;
 use crate::fitting::Fitting;
 use crate::recipe::Recipe;
 use crate::rule::Rule;
+use crate::score::area::area;
 use crate::score::{Outputs, PROBABILITY_FLOOR};
 use crate::split::weighted_rows;
 use mlr_core::cost::Quadratic;
+use mlr_core::internal::values_at;
 use mlr_core::{Coefficients, Dataset, Entry, Loss, Mixture, Shape, Status, spread_rows};
 use mlr_kernels::{axpy, log_loss_of_sums, parallel, unweighted_log_loss_of_sums};
 
 /// The size of the ensemble that `greedy` builds, with replacement. It is AutoGluon's.
 const GREEDY_ROUNDS: usize = 100;
-/// The most of a classifier's probabilities that are sorted in order to choose one. More would seldom change the choice.
+/// The most of a classifier's probabilities that are ranked in order to choose one. More would seldom change the choice.
 const MAX_RANKED_VALUES: usize = 1 << 19;
 
 fn smoothing(recipe: &Recipe<'_>, data: &Dataset<'_>) -> f64 {
@@ -57,7 +59,7 @@ pub fn best_single(fitting: Fitting<'_>, data: &Dataset<'_>) -> Result<Outcome> 
         .map(|at| rows[at])
         .collect();
     let areas = parallel::map((0..data.shape().classifiers()).collect(), parallel::ALWAYS, |classifier| {
-        Outputs::of_classifier(data, classifier, &rows).area(&goal, measure, data, 1, |_| 0).0
+        area(&Outputs::of_classifier(data, classifier, &rows), &goal, measure, data, None).0
     });
     let best = (0..areas.len()).rev().max_by(|&a, &b| areas[a].total_cmp(&areas[b]));
     pool(
@@ -142,9 +144,9 @@ impl Logarithms {
         let floor = (smoothing / shape.classes() as f64).max(PROBABILITY_FLOOR);
         let outputs =
             parallel::map((0..shape.classifiers()).collect(), terms.len() * shape.columns(), |classifier| {
-                let output =
-                    |&(sample, class): &(usize, usize)| data.predictions().value(classifier, sample, class);
-                terms.iter().map(|term| (1.0 - smoothing) * output(term) + floor).collect()
+                let mut outputs = values_at(data.predictions(), classifier, &terms);
+                outputs.iter_mut().for_each(|output| *output = (1.0 - smoothing) * *output + floor);
+                outputs
             });
         let are_weights_equal = weights.iter().all(|&weight| weight == weights[0]);
         Self { sum: vec![0.0; weights.len()], weights, are_weights_equal, outputs }

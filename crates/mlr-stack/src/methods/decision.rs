@@ -13,6 +13,7 @@ use crate::rule::{Choice, Decision};
 use crate::score::Outputs;
 use crate::score::counts::{Counts, ratio};
 use crate::score::ranking::Step;
+use crate::split::weighted_rows;
 use mlr_core::{Dataset, Target, likeliest, spread_rows};
 use mlr_kernels::{axpy, parallel};
 
@@ -37,6 +38,22 @@ pub struct Evidence {
     pub is_calibrated: bool,
 }
 
+fn sample_size(classes: usize) -> usize {
+    (MAX_VALUES / classes).max(ROWS_A_CLASS * classes)
+}
+
+/// The rows on which a rule is chosen, when none can be held out.
+pub fn training_rows(aim: &Aim, data: &Dataset<'_>) -> Vec<usize> {
+    let rows = weighted_rows(data);
+    match aim {
+        Aim::MinPrecision(_) | Aim::MinRecall(_) => rows,
+        _ => spread_rows(rows.len(), sample_size(data.shape().classes()))
+            .into_iter()
+            .map(|at| rows[at])
+            .collect(),
+    }
+}
+
 /// The rule, and a notice if it cannot reach the goal.
 pub fn fit(
     fitting: Fitting<'_>,
@@ -59,8 +76,7 @@ pub fn fit(
             (decision.choice, notice) = operating_point(goal, outputs, data)
         }
         _ if goal.aim.judges_calls() => {
-            let most = (MAX_VALUES / classes).max(ROWS_A_CLASS * classes);
-            let mut sample = outputs.take(&spread_rows(outputs.rows.len(), most));
+            let mut sample = outputs.take(&spread_rows(outputs.rows.len(), sample_size(classes)));
             if !evidence.is_calibrated {
                 let fitted = calibration::fit(fitting, &sample, data)?;
                 decision.calibration = fitted.is_gain.then_some(fitted.calibration);
@@ -71,9 +87,12 @@ pub fn fit(
         _ => {}
     }
     if evidence.unseen > 0 {
-        let unseen = outputs.take(&(0..evidence.unseen).collect::<Vec<_>>());
+        let unseen = match evidence.unseen < outputs.rows.len() {
+            true => &outputs.take(&(0..evidence.unseen).collect::<Vec<_>>()),
+            false => outputs,
+        };
         let score = |calls: Vec<usize>| {
-            Ok::<_, crate::Error>(Some(goal.score(&unseen, &calls, data)?).filter(|score| score.is_finite()))
+            Ok::<_, crate::Error>(Some(goal.score(unseen, &calls, data)?).filter(|score| score.is_finite()))
         };
         decision.held_out = score(decision.calls(&unseen.probabilities, None))?;
         if goal.aim.judges_calls() {

@@ -95,7 +95,10 @@ pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>) -> Result<Outcome> {
         return solve(fitting, &problem(&fitting.recipe, data)?);
     }
     match gather_statistics(fitting, data)? {
-        (statistics, None) => from_statistics(fitting, statistics),
+        (statistics, None) => {
+            let column_sums = Some(statistics.cross().column_sums());
+            Ok(Outcome { column_sums, ..from_statistics(fitting, statistics)? })
+        }
         (part, Some(status)) => from_part(&fitting.recipe, data, part, status),
     }
 }
@@ -155,6 +158,7 @@ pub fn outcome(recipe: &Recipe<'_>, problem: &Problem<'_>, solution: &Solution) 
         ending: Some(solution.status).filter(|&status| status != Status::Optimal),
         notices: notices(problem),
         evidence: None,
+        column_sums: None,
     })
 }
 

@@ -26,6 +26,7 @@ use crate::score::Outputs;
 use crate::split::{Split, Structure, weighted_rows};
 use decision::Evidence;
 use mlr_core::{Dataset, Layout, Loss, Problem, Statistics, Status};
+use mlr_kernels::parallel;
 use outcome::Outcome;
 
 /// The folds in which a method is fitted again, to choose its decision rule on held-out outputs.
@@ -50,16 +51,27 @@ pub struct Fitted {
 impl Recipe<'_> {
     /// Fits the method. Every inner split respects `structure`.
     pub fn fit(&self, data: &Dataset<'_>, structure: &Structure) -> Result<Fitted> {
-        self.fit_with(data, structure, None)
+        Ok(self.fit_with(data, structure, None)?.0)
     }
 
-    /// The same where `data` may be only a sample of the rows.
+    /// The same where `data` may be only a sample of the rows. Also returns any [`Outcome::column_sums`].
     pub(crate) fn fit_with(
         &self,
         data: &Dataset<'_>,
         structure: &Structure,
         elsewhere: Option<Elsewhere<'_>>,
-    ) -> Result<Fitted> {
+    ) -> Result<(Fitted, Option<Vec<f64>>)> {
+        parallel::enter_job(data.samples() * data.shape().columns(), || {
+            self.fit_in_pool(data, structure, elsewhere)
+        })
+    }
+
+    fn fit_in_pool(
+        &self,
+        data: &Dataset<'_>,
+        structure: &Structure,
+        elsewhere: Option<Elsewhere<'_>>,
+    ) -> Result<(Fitted, Option<Vec<f64>>)> {
         self.check()?;
         structure.check(data.samples())?;
         data.totals().check()?;
@@ -67,7 +79,9 @@ impl Recipe<'_> {
         let layout = data.predictions().layout();
         let fitting = Fitting::start(*self).with_elsewhere(elsewhere);
         if *self.aim == DEFAULT_AIM {
-            return Ok(self.finish(fit_probabilities(fitting, data, structure)?, layout));
+            let mut outcome = fit_probabilities(fitting, data, structure)?;
+            let column_sums = outcome.column_sums.take();
+            return Ok((self.finish(outcome, layout), column_sums));
         }
 
         let mut outcome = fit_probabilities(
@@ -82,7 +96,7 @@ impl Recipe<'_> {
         let ending = fitting.ending();
         let (decision, notice) = decision::fit(fitting.without_limits(), &goal, &evidence, data)?;
         let fitted = self.finish(outcome.after(ending).noting(notice), layout);
-        Ok(Fitted { model: fitted.model.with_decision(decision), ..fitted })
+        Ok((Fitted { model: fitted.model.with_decision(decision), ..fitted }, None))
     }
 
     /// Fits from statistics that were gathered elsewhere. See [`fits_from_statistics`](Self::fits_from_statistics).
@@ -187,7 +201,9 @@ fn cross_fit(
     structure: &Structure,
 ) -> Result<Evidence> {
     let predict = |rule: &Rule, rows: Vec<usize>| -> Result<Outputs> {
-        Ok(Outputs { probabilities: rule.predict(&data.predictions().take(&rows)?)?, rows })
+        let mut outputs = Outputs::zeros(rows, data.shape().classes());
+        rule.predict_rows(data.predictions(), &outputs.rows, &mut outputs.probabilities)?;
+        Ok(outputs)
     };
     // If more rows are elsewhere, one fit on those holds the whole sample out.
     let others = fitting.elsewhere.filter(|all| all.other_rows() > 0);
@@ -209,7 +225,7 @@ fn cross_fit(
     }
     let unseen = outputs.rows.len();
     if unseen == 0 {
-        outputs = predict(rule, weighted_rows(data))?;
+        outputs = predict(rule, decision::training_rows(fitting.recipe.aim, data))?;
     }
     Ok(Evidence { outputs, unseen, is_calibrated: false })
 }

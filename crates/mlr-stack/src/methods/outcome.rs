@@ -15,12 +15,14 @@ pub struct Outcome {
     pub notices: Vec<Notice>,
     /// Its outputs on held-out rows, if the fit came by them and the aim needs them.
     pub evidence: Option<Evidence>,
+    /// The weighted sum of each column of F(X), if the fit came by them.
+    pub column_sums: Option<Vec<f64>>,
 }
 
 impl Outcome {
     /// A finished fit in which no solver took part.
     pub fn of(rule: Rule) -> Self {
-        Self { rule, record: None, ending: None, notices: Vec::new(), evidence: None }
+        Self { rule, record: None, ending: None, notices: Vec::new(), evidence: None, column_sums: None }
     }
 
     /// Notes that an earlier part of the fit ended early, if it did.

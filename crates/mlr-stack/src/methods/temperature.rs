@@ -6,7 +6,7 @@ use crate::fitting::Fitting;
 use crate::rule::Rule;
 use crate::rule::temperature::{CHUNK_ROWS, logarithms, softmax};
 use mlr_core::Dataset;
-use mlr_kernels::{dot, parallel};
+use mlr_kernels::{dot, parallel, sum};
 
 /// The range of the power, which is 1/temperature.
 const LEAST_POWER: f64 = 0.02;
@@ -32,12 +32,12 @@ fn derivatives(power: f64, logits: &[f64], data: &Dataset<'_>) -> Derivatives {
         let mut tempered = logits.to_vec();
         softmax(power, classes, &mut tempered);
         let mut part = Derivatives::default();
-        for (sample, (p, z)) in (first..).zip(tempered.chunks(classes).zip(logits.chunks(classes))) {
+        for (sample, (p, z)) in (first..).zip(tempered.chunks_mut(classes).zip(logits.chunks(classes))) {
             let weight = data.weight(sample);
             let mean = dot(p, z);
-            let variance: f64 = p.iter().zip(z).map(|(p, z)| p * (z - mean) * (z - mean)).sum();
+            p.iter_mut().zip(z).for_each(|(p, z)| *p *= (z - mean) * (z - mean));
             data.target(sample).for_each(|class, share| part.slope += weight * share * (mean - z[class]));
-            part.curvature += weight * variance;
+            part.curvature += weight * sum(p);
         }
         part
     });

@@ -2,9 +2,10 @@
 
 use super::features::is_floor;
 use super::stored::{are_parameters, require};
+use super::temperature::softmax;
 use crate::aim::{Aim, Goal};
 use mlr_core::{Error, likeliest};
-use mlr_kernels::{exp, ln, parallel};
+use mlr_kernels::{add, ln, parallel, vectorised};
 use serde::{Deserialize, Serialize};
 
 /// The values that one thread decides on at a time.
@@ -86,16 +87,20 @@ impl Shift {
 impl Calibration {
     /// Calibrates row-major probabilities.
     pub fn apply(&self, probabilities: &mut [f64]) {
-        for row in probabilities.chunks_mut(self.bias.len()) {
-            let mut largest = f64::NEG_INFINITY;
-            for (value, bias) in row.iter_mut().zip(&self.bias) {
-                *value = self.power * ln(*value + self.floor) + bias;
-                largest = largest.max(*value);
-            }
-            row.iter_mut().for_each(|value| *value = exp(*value - largest));
-            let sum: f64 = row.iter().sum();
-            row.iter_mut().for_each(|value| *value /= sum);
-        }
+        let classes = self.bias.len();
+        let work = 8 * probabilities.len();
+        parallel::map(
+            probabilities.chunks_mut(CHUNK_VALUES.next_multiple_of(classes)).collect(),
+            work,
+            |rows| {
+                vectorised(
+                    #[inline(always)]
+                    || rows.iter_mut().for_each(|value| *value = self.power * ln(*value + self.floor)),
+                );
+                rows.chunks_mut(classes).for_each(|row| add(row, &self.bias));
+                softmax(1.0, classes, rows);
+            },
+        );
     }
 }
 

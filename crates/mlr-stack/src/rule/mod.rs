@@ -118,6 +118,23 @@ impl Rule {
         Ok(output)
     }
 
+    /// [`predict_into`](Self::predict_into) for some of the rows.
+    pub fn predict_rows(
+        &self,
+        predictions: &Predictions<'_>,
+        rows: &[usize],
+        output: &mut [f64],
+    ) -> Result<()> {
+        let predict = |taken: &Predictions<'_>, output: &mut [f64]| self.predict_into(taken, output);
+        mlr_core::internal::predict_rows(
+            predictions,
+            rows,
+            &self.needed(predictions.shape()),
+            output,
+            predict,
+        )
+    }
+
     pub fn predict_into(&self, predictions: &Predictions<'_>, output: &mut [f64]) -> Result<()> {
         let classes = predictions.shape().classes();
         Error::check_length("output values", predictions.samples() * classes, output.len())?;

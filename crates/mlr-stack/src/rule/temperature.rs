@@ -1,6 +1,6 @@
 //! Raises probabilities to a power and rescales them.
 
-use mlr_kernels::{exp, ln, parallel, vectorised};
+use mlr_kernels::{exp, largest, ln, parallel, sum, vectorised};
 
 /// The rows that one thread takes at a time.
 pub const CHUNK_ROWS: usize = 1 << 10;
@@ -17,16 +17,16 @@ pub fn logarithms(probabilities: &mut [f64]) {
 /// Turns rows of logarithms into probabilities, after multiplying them by `power`.
 pub fn softmax(power: f64, classes: usize, rows: &mut [f64]) {
     for row in rows.chunks_mut(classes) {
-        let largest = row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        row.iter_mut().for_each(|value| *value -= largest);
+        let most = largest(row);
+        row.iter_mut().for_each(|value| *value -= most);
     }
     vectorised(
         #[inline(always)]
         || rows.iter_mut().for_each(|value| *value = exp(power * *value)),
     );
     for row in rows.chunks_mut(classes) {
-        let sum: f64 = row.iter().sum();
-        row.iter_mut().for_each(|value| *value /= sum);
+        let total = sum(row);
+        row.iter_mut().for_each(|value| *value /= total);
     }
 }
 

@@ -1,15 +1,14 @@
 //! Scores outputs or calls by a goal.
 
 use super::Scores;
+use super::area::area;
 use super::counts::Counts;
 use super::ranking::Ranking;
 use crate::aim::{Aim, Goal, Measure};
 use crate::error::Result;
 use mlr_core::{Dataset, Layout, Predictions};
-use mlr_kernels::{axpy, parallel};
-
-/// Sorting a value takes about as long as reading this many.
-const SORTING_WORK: usize = 100;
+use mlr_kernels::memory::{lazy_zeros, prefer_huge_pages};
+use mlr_kernels::parallel;
 
 /// A model's row-major probabilities on some of the data's rows.
 #[derive(Clone, Debug, Default)]
@@ -21,9 +20,15 @@ pub struct Outputs {
 }
 
 impl Outputs {
+    /// Room for the probabilities of these rows.
+    pub(crate) fn zeros(rows: Vec<usize>, classes: usize) -> Self {
+        Self { probabilities: lazy_zeros(rows.len() * classes), rows }
+    }
+
     /// One of the data's own classifiers.
     pub(crate) fn of_classifier(data: &Dataset<'_>, classifier: usize, rows: &[usize]) -> Self {
         let mut probabilities = Vec::with_capacity(rows.len() * data.shape().classes());
+        prefer_huge_pages(&mut probabilities);
         data.predictions().for_each_row(classifier, rows, |_, row| probabilities.extend_from_slice(row));
         Self { rows: rows.to_vec(), probabilities }
     }
@@ -36,11 +41,17 @@ impl Outputs {
     /// Those at some positions among them.
     pub(crate) fn take(&self, positions: &[usize]) -> Self {
         let classes = self.probabilities.len() / self.rows.len().max(1);
-        let row = |&at: &usize| &self.probabilities[at * classes..][..classes];
-        Self {
-            rows: positions.iter().map(|&at| self.rows[at]).collect(),
-            probabilities: positions.iter().flat_map(row).copied().collect(),
-        }
+        let mut taken = Self::zeros(positions.iter().map(|&at| self.rows[at]).collect(), classes);
+        let work = taken.probabilities.len();
+        let stripes = parallel::stripes(positions.len(), work, parallel::MAX_STRIPES);
+        let parts =
+            parallel::split_mut(&mut taken.probabilities, stripes.iter().map(|own| own.len() * classes));
+        parallel::map(stripes.into_iter().zip(parts).collect(), work, |(own, part)| {
+            for (row, &at) in part.chunks_mut(classes.max(1)).zip(&positions[own]) {
+                row.copy_from_slice(&self.probabilities[at * classes..][..classes]);
+            }
+        });
+        taken
     }
 
     /// Themselves as the one classifier of a data set.
@@ -52,34 +63,6 @@ impl Outputs {
 
     pub(crate) fn ranking(&self, data: &Dataset<'_>, class: usize) -> Ranking {
         Ranking::new(&self.probabilities, data, &self.rows, class)
-    }
-
-    /// The AUC or the average precision, and the rows' influences on it, summed by `unit_of` them.
-    ///
-    /// It is that of the positive class, or the mean over the classes that have one. It is NaN if none has.
-    pub(crate) fn area(
-        &self,
-        goal: &Goal,
-        measure: Measure,
-        data: &Dataset<'_>,
-        units: usize,
-        unit_of: impl Fn(usize) -> usize + Sync,
-    ) -> (f64, Vec<f64>) {
-        let classes =
-            goal.positive().map_or_else(|| (0..goal.ranks.len()).collect(), |positive| vec![positive]);
-        let areas = parallel::map(classes, SORTING_WORK * self.probabilities.len(), |class| {
-            let ranking = Some(self.ranking(data, class)).filter(Ranking::has_both_sides)?;
-            let mut influences = vec![0.0; units];
-            let area = ranking.area(measure, |at, change| influences[unit_of(self.rows[at])] += change);
-            Some((area, influences))
-        });
-        let count = areas.iter().flatten().count() as f64;
-        let mut mean_influences = vec![0.0; units];
-        areas
-            .iter()
-            .flatten()
-            .for_each(|(_, influences)| axpy(&mut mean_influences, count.recip(), influences));
-        (areas.iter().flatten().map(|(area, _)| area).sum::<f64>() / count, mean_influences)
     }
 
     pub(crate) fn counts(&self, goal: &Goal, data: &Dataset<'_>, calls: &[usize]) -> Counts {
@@ -109,7 +92,7 @@ impl Goal {
         Ok(match self.aim {
             Aim::Metric(Measure::LogLoss) => Scores::of(&outputs.probabilities, &own)?.log_loss,
             Aim::Metric(Measure::Brier) => Scores::of(&outputs.probabilities, &own)?.brier,
-            Aim::Metric(measure) if self.aim.is_ranking() => outputs.area(self, measure, data, 1, |_| 0).0,
+            Aim::Metric(measure) if self.aim.is_ranking() => area(outputs, self, measure, data, None).0,
             _ => outputs.counts(self, data, calls).score(self),
         })
     }

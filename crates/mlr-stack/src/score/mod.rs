@@ -1,5 +1,6 @@
 //! Weighted scores of probabilities, of their order, and of the classes that are called.
 
+pub(crate) mod area;
 pub(crate) mod counts;
 mod goal;
 mod linear;

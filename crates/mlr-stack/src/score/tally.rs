@@ -97,6 +97,16 @@ impl Tally {
         }
     }
 
+    /// Adds the tally of other rows.
+    pub fn merge(&mut self, other: &Self) {
+        mlr_kernels::add(&mut self.sums, &other.sums);
+        for (bin, other) in self.bins.iter_mut().zip(&other.bins) {
+            bin.weight += other.weight;
+            bin.confidence += other.confidence;
+            bin.accuracy += other.accuracy;
+        }
+    }
+
     pub fn scores(&self) -> Scores {
         let [total, log_loss, accuracy, brier] = self.sums;
         let mean = |bin: &Bin| Bin {

@@ -1,21 +1,24 @@
 //! Fits methods on each split's training rows, and scores them on its test rows.
 
 use super::advice::advise;
-use super::card::{Card, Predicted};
-use super::comparison::{Comparison, Difference, Entrant, Winner};
-use super::interval::{Interval, Units};
-use super::singles;
-use crate::aim::Goal;
+use super::card::{Card, Judge, Predicted};
+use super::comparison::{Comparison, Winner};
+use super::contest::{AtLimit, Contest, Finisher};
+use super::interval::Units;
 use crate::error::{Error, Result};
 use crate::fitting::Fitting;
 use crate::method::Method;
 use crate::notice::Notice;
 use crate::recipe::Recipe;
-use crate::score::Outputs;
 use crate::split::{Split, Structure};
-use mlr_core::{Dataset, Settings, Status, likeliest};
+use mlr_core::{Dataset, Status};
 use mlr_kernels::parallel;
 use std::time::Instant;
+
+/// The share of a time limit after which the baseline's fits are cut short. Its predictions must still follow.
+const BASELINE_SHARE: f64 = 0.3;
+/// The share of the rest that the single classifiers get before the methods. They also get what is left after.
+const CLASSIFIERS_SHARE: f64 = 0.3;
 
 /// The order in which methods are fitted, so that a limit leaves out the slow and unlikely ones.
 const ORDER: [Method; 11] = [
@@ -65,11 +68,12 @@ pub fn compare(
     structure.check(data.samples())?;
     let training = |index: usize| Ok((data.only(&splits[index].train)?, structure.clone()));
     let tests: Vec<&[usize]> = splits.iter().map(|split| &split.test[..]).collect();
-    compare_on(data, structure, &tests, &training, candidates, progress)
+    let values = data.samples() * data.shape().columns();
+    parallel::enter(values, || compare_on(data, structure, &tests, &training, candidates, progress))
 }
 
 /// The training data of the test set at a position.
-pub(crate) type TrainingSets<'a> = dyn Fn(usize) -> Result<(Dataset<'a>, Structure)> + 'a;
+pub(crate) type TrainingSets<'a> = dyn Fn(usize) -> Result<(Dataset<'a>, Structure)> + Sync + 'a;
 
 /// [`compare`], where the training data of each test set comes from `training`.
 pub(crate) fn compare_on(
@@ -92,26 +96,37 @@ pub(crate) fn compare_on(
     let fitting = Fitting::start(first.recipe);
     let goal = first.recipe.goal(data.shape().classes())?;
     let units = Units::new(&rows, structure, data.samples());
-    let contest = Contest { fitting, data, tests: &tests, training, goal: &goal, units: &units };
+    let judge = Judge { goal: &goal, data, units: &units };
+    let contest = Contest { judge, tests: &tests, rows: &rows, training };
 
-    // Every verdict rests on the single classifiers, so they come first and are always finished.
-    let mut classifiers = contest.single_classifiers()?;
-    let given = candidates.iter().find(|candidate| candidate.recipe.method == Method::BestSingle).cloned();
-    let single = given.unwrap_or_else(|| Candidate::each(&[Method::BestSingle], first.recipe).remove(0));
-    let baseline = contest.enter(&single, fitting.without_limits(), &|_| ())?;
-    let baseline = baseline.ok_or(Error::NothingFinished(Status::Stopped))?;
-
-    let mut ordered: Vec<&Candidate<'_>> = candidates.iter().collect();
-    ordered.sort_by_key(|candidate| ORDER.iter().position(|&method| method == candidate.recipe.method));
+    // Every verdict rests on the best single classifier, so it comes first and is always finished.
+    let given = candidates.iter().find(|candidate| candidate.recipe.method == Method::BestSingle);
+    let single =
+        given.cloned().unwrap_or_else(|| Candidate::each(&[Method::BestSingle], first.recipe).remove(0));
+    let report = |name: &str| given.into_iter().for_each(|_| progress(name));
+    let finisher = contest.enter(&single, fitting.part(0.0..BASELINE_SHARE), AtLimit::Hurry, &report)?;
+    let finisher = finisher.ok_or(Error::NothingFinished(Status::Stopped))?;
+    let baseline = finisher.card.clone();
+    let choices = finisher.first_needed.clone();
     let mut standings = Standings::default();
-    for candidate in ordered {
-        let entry = match candidate.recipe.method == Method::BestSingle && candidate.name == single.name {
-            true => Some(baseline.clone()).inspect(|_| tests.iter().for_each(|_| progress(&candidate.name))),
-            false => contest.enter(candidate, fitting, progress)?,
-        };
-        standings.add(candidate, entry, &goal);
+    match given {
+        Some(given) => standings.add(given, Some(finisher), &contest),
+        None => drop(finisher),
     }
-    let Standings { mut methods, prior, leader, unfinished, mut notices } = standings;
+
+    let mut classifiers = vec![None; data.shape().classifiers()];
+    contest.score_classifiers(fitting.part(0.0..CLASSIFIERS_SHARE), &mut classifiers)?;
+    let is_baseline = |candidate| given.is_some_and(|given| std::ptr::eq(given, candidate));
+    let mut ordered: Vec<&Candidate<'_>> = candidates.iter().filter(|&other| !is_baseline(other)).collect();
+    ordered.sort_by_key(|candidate| ORDER.iter().position(|&method| method == candidate.recipe.method));
+    for candidate in ordered {
+        standings.add(candidate, contest.enter(candidate, fitting, AtLimit::GiveUp, progress)?, &contest);
+    }
+    contest.score_classifiers(fitting, &mut classifiers)?;
+
+    let Standings { mut methods, prior, leader, mut unfinished, mut notices } = standings;
+    let unscored = classifiers.iter().filter(|card| card.is_none()).count();
+    unfinished.extend((unscored > 0).then(|| format!("{unscored} of the single classifiers")));
     let ending = (!unfinished.is_empty()).then(|| fitting.ending().unwrap_or(Status::TimeLimit));
     let Some((_, leader)) = leader else {
         return Err(Error::NothingFinished(ending.unwrap_or(Status::Stopped)));
@@ -121,17 +136,18 @@ pub(crate) fn compare_on(
         reason: format!("they had not finished ({status})"),
     }));
 
-    let recalibrated = contest.recalibrated_single()?;
+    let recalibrated = contest.recalibrated_single(fitting)?;
+    let mut classifiers: Vec<Card> = classifiers.into_iter().flatten().collect();
     let by_score = |a: &Card, b: &Card| contest.loss(a).total_cmp(&contest.loss(b));
     classifiers.sort_by(by_score);
     methods.sort_by(by_score);
-    let entrant = |card: &Card| contest.entrant(card, &methods[0], &baseline.card, prior.as_ref());
+    let entrant = |card: &Card| contest.entrant(card, &methods[0], &baseline, prior.as_ref());
     let mut comparison = Comparison {
         advice: String::new(),
         metric: goal.aim.name(),
         methods: methods.iter().map(entrant).collect(),
         classifiers: classifiers.iter().map(entrant).collect(),
-        baseline: entrant(&baseline.card),
+        baseline: entrant(&baseline),
         recalibrated: recalibrated.as_ref().map(entrant),
         folds: tests.len(),
         rows: rows.len(),
@@ -142,7 +158,6 @@ pub(crate) fn compare_on(
         winner: Winner::new(&leader, &goal, data),
         elapsed: started.elapsed(),
     };
-    let choices = &baseline.first_needed;
     let usual = choices.iter().max_by_key(|&choice| choices.iter().filter(|&other| other == choice).count());
     let (advice, notice) = advise(
         &comparison,
@@ -152,26 +167,6 @@ pub(crate) fn compare_on(
     comparison.advice = advice;
     comparison.notices.extend(notice);
     Ok(comparison)
-}
-
-/// What all entrants are judged on.
-struct Contest<'a, 'd> {
-    fitting: Fitting<'a>,
-    data: &'a Dataset<'a>,
-    tests: &'a [Vec<usize>],
-    training: &'a TrainingSets<'d>,
-    goal: &'a Goal,
-    units: &'a Units,
-}
-
-/// A method that finished every fold.
-#[derive(Clone)]
-struct Finisher {
-    card: Card,
-    predicted: Predicted,
-    /// The first classifier that each fold's model needs.
-    first_needed: Vec<usize>,
-    notices: Vec<Notice>,
 }
 
 /// The methods so far. Only the leader's predictions are kept.
@@ -184,17 +179,12 @@ struct Standings {
     notices: Vec<Notice>,
 }
 
-fn as_loss(goal: &Goal, card: &Card) -> f64 {
-    // A score that is not defined comes last.
-    goal.as_loss(card.score.value).min(f64::INFINITY)
-}
-
 impl Standings {
-    fn add(&mut self, candidate: &Candidate<'_>, finisher: Option<Finisher>, goal: &Goal) {
+    fn add(&mut self, candidate: &Candidate<'_>, finisher: Option<Finisher>, contest: &Contest<'_, '_>) {
         let Some(Finisher { card, predicted, notices, .. }) = finisher else {
             return self.unfinished.push(candidate.name.clone());
         };
-        let loss = as_loss(goal, &card);
+        let loss = contest.loss(&card);
         if self.leader.as_ref().is_none_or(|(least, _)| loss < *least) {
             self.leader = Some((loss, predicted));
         }
@@ -203,108 +193,5 @@ impl Standings {
         }
         self.methods.push(card);
         self.notices.extend(notices);
-    }
-}
-
-impl Contest<'_, '_> {
-    fn loss(&self, card: &Card) -> f64 {
-        as_loss(self.goal, card)
-    }
-
-    /// Runs a method on every fold, unless a limit comes first.
-    fn enter(
-        &self,
-        candidate: &Candidate<'_>,
-        fitting: Fitting<'_>,
-        progress: &dyn Fn(&str),
-    ) -> Result<Option<Finisher>> {
-        let mut predicted = Predicted::default();
-        let mut seconds = Vec::new();
-        let mut first_needed = Vec::new();
-        let mut notices = Vec::new();
-        for (index, test) in self.tests.iter().enumerate() {
-            if fitting.must_end() {
-                return Ok(None);
-            }
-            let (train, structure) = (self.training)(index)?;
-            let Settings { time_limit, interrupt, .. } = fitting.settings();
-            let settings = Settings { time_limit, interrupt, ..candidate.recipe.settings };
-            let started = Instant::now();
-            let fitted = Recipe { settings, ..candidate.recipe }.fit(&train, &structure)?;
-            seconds.push(started.elapsed().as_secs_f64());
-            if matches!(fitted.ending, Some(Status::Stopped | Status::TimeLimit)) {
-                return Ok(None);
-            }
-            let mut probabilities = fitted.model.predict(&self.data.predictions().take(test)?)?;
-            let calls = fitted.model.decide(&mut probabilities, None)?;
-            predicted.extend(Outputs { rows: test.clone(), probabilities }, calls);
-            first_needed.extend(fitted.model.needed().first());
-            let is_news = |notice: &Notice| notice.is_unconverged() && notices.is_empty();
-            notices.extend(fitted.notices.into_iter().find(is_news));
-            progress(&candidate.name);
-        }
-        seconds.sort_by(f64::total_cmp);
-        let card = Card::new(&candidate.name, &predicted, self.goal, self.data, self.units)?;
-        let card = Card { fit_seconds: seconds.get(seconds.len() / 2).copied(), ..card };
-        Ok(Some(Finisher { card, predicted, first_needed, notices }))
-    }
-
-    /// Each classifier as it is.
-    fn single_classifiers(&self) -> Result<Vec<Card>> {
-        let Self { data, tests, goal, units, .. } = *self;
-        let fitting = self.fitting.without_limits();
-        let rules = (0..tests.len())
-            .map(|index| singles::decisions(fitting, goal, &(self.training)(index)?.0))
-            .collect::<Result<Vec<_>>>()?;
-        let names: Vec<_> = data.predictions().layout().classifiers().iter().enumerate().collect();
-        let cards = parallel::map(names, parallel::ALWAYS, |(classifier, name)| {
-            Card::new(&name, &singles::as_given(data, classifier, tests, &rules), goal, data, units)
-        });
-        cards.into_iter().collect()
-    }
-
-    /// The best classifier after recalibration, if the goal judges probabilities and no limit comes first.
-    fn recalibrated_single(&self) -> Result<Option<Card>> {
-        let Self { fitting, data, tests, goal, units, .. } = *self;
-        if goal.aim.judges_calls() || goal.aim.is_ranking() {
-            return Ok(None);
-        }
-        let mut predicted = Predicted::default();
-        for (index, test) in tests.iter().enumerate() {
-            if fitting.must_end() {
-                return Ok(None);
-            }
-            let (train, _) = (self.training)(index)?;
-            let outputs = singles::recalibrated(fitting.without_limits(), &train, data, test)?;
-            let calls = outputs.probabilities.chunks(goal.ranks.len()).map(likeliest).collect();
-            predicted.extend(outputs, calls);
-        }
-        Card::new("recalibrated", &predicted, goal, data, units).map(Some)
-    }
-
-    fn difference(&self, ours: &Card, theirs: Option<&Card>) -> Difference {
-        let interval = |part: fn(&Card) -> &_| self.units.interval(part(ours), theirs.map(part));
-        let score = interval(|card| &card.score);
-        Difference {
-            log_loss: interval(|card| &card.log_loss),
-            accuracy: interval(|card| &card.accuracy),
-            brier: interval(|card| &card.brier),
-            score,
-            verdict: Interval { mean: self.goal.as_loss(score.mean), ..score }.verdict_on_loss(),
-        }
-    }
-
-    fn entrant(&self, card: &Card, best: &Card, baseline: &Card, prior: Option<&Card>) -> Entrant {
-        Entrant {
-            name: card.name.clone(),
-            score: card.score.value,
-            scores: card.scores.clone(),
-            auc: card.auc,
-            intervals: self.difference(card, None),
-            vs_best: self.difference(card, Some(best)),
-            vs_best_classifier: self.difference(card, Some(baseline)),
-            vs_prior: prior.map(|prior| self.difference(card, Some(prior))),
-            fit_seconds: card.fit_seconds,
-        }
     }
 }

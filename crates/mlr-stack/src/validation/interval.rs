@@ -3,6 +3,7 @@
 //! The jackknife's variance with Student's t keeps its level with as few as two groups, where a
 //! bootstrap's interval is far too short.
 
+use crate::score::area::Parts;
 use crate::split::{Structure, members};
 use serde::Serialize;
 
@@ -78,6 +79,10 @@ impl Units {
             are_rows: structure.groups.is_none() && !structure.ordered,
             are_enough,
         }
+    }
+
+    pub fn parts(&self) -> Parts<'_> {
+        Parts { count: self.count, of_row: &self.of_row }
     }
 
     pub fn of(&self, row: usize) -> usize {

@@ -4,6 +4,7 @@ mod advice;
 pub mod card;
 pub mod compare;
 pub mod comparison;
+mod contest;
 pub mod importance;
 pub mod interval;
 mod singles;

@@ -1,16 +1,15 @@
-//! The held-out predictions of single classifiers, with whatever is fitted for them on the training rows.
+//! What is fitted for single classifiers on a fold's training rows.
 
-use super::card::Predicted;
 use crate::aim::Goal;
 use crate::diagnosis::surveyed_rows;
 use crate::error::Result;
 use crate::fitting::Fitting;
 use crate::methods::calibration;
 use crate::methods::decision::{self, Evidence};
-use crate::rule::Decision;
+use crate::rule::{Calibration, Decision};
 use crate::score::{Outputs, classifier_scores};
 use crate::split::weighted_rows;
-use mlr_core::{Dataset, likeliest, spread_rows};
+use mlr_core::{Dataset, spread_rows};
 use mlr_kernels::parallel;
 
 /// How many classifiers, the best by Brier score, are tried for recalibration. That score hardly minds exact zeros.
@@ -26,43 +25,26 @@ fn fitted_rows(train: &Dataset<'_>) -> Vec<usize> {
         .collect()
 }
 
-/// Each classifier's own decision rule on one fold's training rows. There are none unless the goal judges calls.
-pub fn decisions(fitting: Fitting<'_>, goal: &Goal, train: &Dataset<'_>) -> Result<Vec<Decision>> {
-    let count = if goal.aim.judges_calls() { train.shape().classifiers() } else { 0 };
-    let rows = fitted_rows(train);
-    let fitted = parallel::map((0..count).collect(), parallel::ALWAYS, |classifier| {
-        let outputs = Outputs::of_classifier(train, classifier, &rows);
-        Ok(decision::fit(fitting, goal, &Evidence { outputs, unseen: 0, is_calibrated: false }, train)?.0)
-    });
-    fitted.into_iter().collect()
-}
-
-/// A classifier on each fold's test rows, under that fold's rule for it if there is one.
-pub fn as_given(
-    data: &Dataset<'_>,
-    classifier: usize,
-    tests: &[Vec<usize>],
-    rules: &[Vec<Decision>],
-) -> Predicted {
-    let mut predicted = Predicted::default();
-    for (test, rules) in tests.iter().zip(rules) {
-        let outputs = Outputs::of_classifier(data, classifier, test);
-        let calls = match rules.get(classifier) {
-            Some(decision) => decision.calls(&outputs.probabilities, None),
-            None => outputs.probabilities.chunks(data.shape().classes()).map(likeliest).collect(),
-        };
-        predicted.extend(outputs, calls);
-    }
-    predicted
-}
-
-/// The test rows under the classifier that is best on the training rows once it is recalibrated.
-pub fn recalibrated(
+/// A classifier's own decision rule on one fold's training rows.
+pub fn decision(
     fitting: Fitting<'_>,
+    goal: &Goal,
     train: &Dataset<'_>,
-    data: &Dataset<'_>,
-    test: &[usize],
-) -> Result<Outputs> {
+    classifier: usize,
+) -> Result<Decision> {
+    let outputs = Outputs::of_classifier(train, classifier, &fitted_rows(train));
+    Ok(decision::fit(fitting, goal, &Evidence { outputs, unseen: 0, is_calibrated: false }, train)?.0)
+}
+
+/// Writes a classifier's probabilities on some rows.
+pub fn copy_rows(data: &Dataset<'_>, classifier: usize, rows: &[usize], mut probabilities: &mut [f64]) {
+    data.predictions().for_each_row(classifier, rows, |_, row| {
+        probabilities.split_off_mut(..row.len()).unwrap_or_default().copy_from_slice(row);
+    });
+}
+
+/// The classifier that is best on the training rows once it is recalibrated, and its calibration.
+pub fn recalibrated(fitting: Fitting<'_>, train: &Dataset<'_>) -> Result<(usize, Calibration)> {
     let scores = classifier_scores(&train.take(&surveyed_rows(train))?)?;
     let mut tried: Vec<usize> = (0..scores.len()).collect();
     tried.sort_by(|&a, &b| scores[a].brier.total_cmp(&scores[b].brier));
@@ -73,8 +55,6 @@ pub fn recalibrated(
     });
     let mut fitted = fitted.into_iter().collect::<Result<Vec<_>>>()?;
     fitted.sort_by(|a, b| a.1.loss.total_cmp(&b.1.loss));
-    let (classifier, best) = &fitted[0];
-    let mut outputs = Outputs::of_classifier(data, *classifier, test);
-    best.calibration.apply(&mut outputs.probabilities);
-    Ok(outputs)
+    let (classifier, best) = fitted.swap_remove(0);
+    Ok((classifier, best.calibration))
 }

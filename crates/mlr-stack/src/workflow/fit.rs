@@ -12,7 +12,7 @@ use crate::notice::Notice;
 use crate::recipe::Recipe;
 use crate::rule::Rule;
 use crate::score::{LinearLoss, Outputs, Scores, classifier_scores};
-use mlr_core::{Census, ClassifierInput, Conventions, Dataset, Entry, Loss, Mixture, Status, Summary};
+use mlr_core::{ClassifierInput, Conventions, Dataset, Entry, Loss, Mixture, Status, Summariser, Summary};
 use mlr_kernels::parallel;
 use std::time::{Duration, Instant};
 
@@ -77,13 +77,16 @@ pub(super) fn train_with(
 ) -> Result<Trained> {
     let started = Instant::now();
     let ranks = ranks(recipe, job)?;
-    let Fitted { model, ending, notices } =
+    let (Fitted { model, ending, notices }, column_sums) =
         Recipe { ranks: ranks.as_deref(), ..*recipe }.fit_with(job.data, job.structure, elsewhere)?;
     if let Some(notice) = notices.iter().find(|notice| matches!(notice, Notice::OutOfReach { .. })) {
         return Err(Error::Aim(notice.to_string()));
     }
     let elapsed = started.elapsed();
-    let conventions = remembered(job, &model.needed(), elsewhere.map(|all| all.census));
+    let census = elsewhere.map(|all| all.census);
+    let column_sums = census.map(|all| &all.column_sums).or(column_sums.as_ref());
+    let class_weights = census.map_or_else(|| job.data.class_weights(), |all| all.class_weights.clone());
+    let conventions = remembered(job, &model.needed(), &class_weights, column_sums.map(Vec::as_slice));
     Ok(Trained { model: model.with_conventions(conventions)?, ending, notices, elapsed, loss: recipe.loss })
 }
 
@@ -92,37 +95,47 @@ pub(super) fn train_with(
 /// On small data this takes longer than the fit.
 pub fn doubts(trained: &Trained, data: &Dataset<'_>) -> Result<Vec<Notice>> {
     let model = &trained.model;
-    let mut notices = diagnose(data)?;
-    if model.method() != Method::BestSingle && !trained.was_cut_short() {
-        let surveyed = data.take(&surveyed_rows(data))?;
-        notices.extend(unless_gain(model, &surveyed, data, trained.loss)?);
-        if model.method() == Method::Mlr && model.temperature().is_none() {
-            notices.extend(if_under_confident(model, &surveyed)?);
-        }
+    if model.method() == Method::BestSingle || trained.was_cut_short() {
+        return diagnose(data);
     }
-    Ok(notices)
+    let surveyed = data.take(&surveyed_rows(data))?;
+    let could_be_sharper = model.method() == Method::Mlr && model.temperature().is_none();
+    let of_input = || diagnose(data);
+    let of_gain = || Ok(Vec::from_iter(unless_gain(model, &surveyed, data, trained.loss)?));
+    let of_confidence = || Ok(Vec::from_iter(if_under_confident(model, &surveyed)?));
+    let mut checks: Vec<&(dyn Fn() -> Result<Vec<Notice>> + Sync)> = vec![&of_input, &of_gain];
+    if could_be_sharper {
+        checks.push(&of_confidence);
+    }
+    let work = checks.len() * surveyed.samples() * data.shape().columns();
+    let notices = parallel::map(checks, work, |check| check());
+    Ok(notices.into_iter().collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// Adds the balance of the classes, and what each classifier's outputs were like. A needed one's mean is exact, since it may stand in for a row.
-fn remembered(job: Job<'_>, needed: &[usize], census: Option<&Census>) -> Conventions {
+fn remembered(
+    job: Job<'_>,
+    needed: &[usize],
+    class_weights: &[f64],
+    column_sums: Option<&[f64]>,
+) -> Conventions {
     let shares = |sums: &[f64]| {
         let total: f64 = sums.iter().sum();
         sums.iter().map(|sum| sum / total).collect::<Vec<_>>()
     };
     let shape = job.data.shape();
-    let work = job.data.samples() * needed.len() * shape.classes();
+    let summariser = Summariser::new(job.data.predictions());
+    let passes = if column_sums.is_some() { 0 } else { needed.len() };
+    let work = job.data.samples() * passes * shape.classes() + summariser.work();
     let summaries = parallel::map((0..shape.classifiers()).collect(), work, |classifier| {
-        let summary = Summary::of(job.data.predictions(), classifier);
-        match (census, needed.binary_search(&classifier)) {
-            (Some(all), _) => {
-                Summary { mean: shares(&all.column_sums[shape.columns_of(classifier)]), ..summary }
-            }
+        let summary = summariser.of(classifier);
+        match (column_sums, needed.binary_search(&classifier)) {
+            (Some(sums), _) => Summary { mean: shares(&sums[shape.columns_of(classifier)]), ..summary },
             (None, Ok(_)) => Summary { mean: job.data.mean_output(classifier), ..summary },
             (None, Err(_)) => summary,
         }
     });
-    let class_weights = census.map_or_else(|| job.data.class_weights(), |all| all.class_weights.clone());
-    let mut conventions = Conventions { class_shares: shares(&class_weights), ..job.conventions.clone() };
+    let mut conventions = Conventions { class_shares: shares(class_weights), ..job.conventions.clone() };
     conventions.classifiers.resize(shape.classifiers(), ClassifierInput::default());
     for (classifier, summary) in conventions.classifiers.iter_mut().zip(summaries) {
         classifier.summary = Some(summary);

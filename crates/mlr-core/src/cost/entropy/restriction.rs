@@ -7,6 +7,8 @@ use crate::cost::selection::Selection;
 use crate::cost::terms::{ClassRun, Terms};
 use crate::cost::{BlockDiagonal, Curvature, Restriction, SecondOrder};
 use faer::MatMut;
+use mlr_kernels::memory::LazyLanes;
+use mlr_kernels::rows::NARROW;
 use mlr_kernels::{
     Lanes, add, add_gram, column_dots, combine_columns, flat, flat_mut, grown, log_loss, mirror_lower,
     parallel, scale_columns, vectorised,
@@ -17,6 +19,10 @@ use std::ops::Range;
 const LEAST_CACHE_BYTES: usize = 3 << 20;
 /// The most memory for that copy. The rest is read again.
 const MOST_CACHE_BYTES: usize = 32 << 20;
+/// That for a dense working set on wide rows, which are scattered, and several times slower to read again.
+const DENSE_CACHE_BYTES: usize = 96 << 20;
+/// A working set is dense if it has one in this many of all the entries.
+const ENTRIES_A_DENSE: usize = 6;
 /// Rows of up to this many columns are read again about as fast as a large copy.
 const SHORT_ROW: usize = 24;
 /// Each stripe may hold a whole Hessian. Together they should hold about this many values (8 MB).
@@ -34,7 +40,7 @@ pub struct EntropyRestriction<'a> {
     selection: Selection,
     /// Each stripe's chunks, with the size of their tiles if those are kept.
     stripes: Vec<(Range<usize>, Option<usize>)>,
-    cache: Vec<Lanes>,
+    cache: LazyLanes,
     cache_is_filled: bool,
     work: usize,
 }
@@ -53,10 +59,26 @@ impl<'a> EntropyRestriction<'a> {
             cost,
             selection: Selection::default(),
             stripes: Vec::new(),
-            cache: Vec::new(),
+            cache: LazyLanes::default(),
             cache_is_filled: false,
             work: 0,
         }
+    }
+
+    /// Whether the working set is dense, and its rows are wide.
+    fn is_dense(&self) -> bool {
+        let shape = self.cost.predictions.shape();
+        shape.classes() > NARROW && ENTRIES_A_DENSE * self.selection.entries.len() >= shape.coefficients()
+    }
+
+    /// The memory that the copy of the working columns may take.
+    fn cache_bytes(&self) -> usize {
+        if self.is_dense() {
+            return DENSE_CACHE_BYTES;
+        }
+        // A byte for each input value is a quarter of the size of `f32` input.
+        let wanted = if self.cost.predictions.shape().columns() > SHORT_ROW { self.cost.work() } else { 0 };
+        wanted.clamp(LEAST_CACHE_BYTES, MOST_CACHE_BYTES)
     }
 
     /// With a `previous` iterate, the curvature is summed too.
@@ -126,10 +148,7 @@ impl Restriction for EntropyRestriction<'_> {
         let hessian_values: usize = spans.iter().map(|span| span.len().pow(2)).sum();
         let most_stripes =
             (STRIPE_HESSIAN_VALUES / hessian_values.max(1)).clamp(LEAST_STRIPE_LIMIT, MAX_STRIPES);
-        // The copy may take a byte for each input value, which is a quarter of the size of `f32` input.
-        let wanted_bytes =
-            if self.cost.predictions.shape().columns() > SHORT_ROW { self.cost.work() } else { 0 };
-        let mut room = wanted_bytes.clamp(LEAST_CACHE_BYTES, MOST_CACHE_BYTES) / size_of::<Lanes>();
+        let mut room = self.cache_bytes() / size_of::<Lanes>();
         let plan = |stripe: Range<usize>| {
             let size = Terms::tile_size(&self.selection, terms.runs_of(stripe.clone()));
             let fits = size <= room;
@@ -138,14 +157,18 @@ impl Restriction for EntropyRestriction<'_> {
         };
         self.stripes =
             parallel::stripes(terms.chunks.len(), self.work, most_stripes).into_iter().map(plan).collect();
-        grown(&mut self.cache, self.stripes.iter().filter_map(|(_, size)| *size).sum());
+        let size: usize = self.stripes.iter().filter_map(|(_, size)| *size).sum();
+        // A dense set is likely to grow further, and what is never written is never mapped.
+        let spare = if self.is_dense() { room } else { 0 };
+        self.cache.reserve(size, (size + spare).min(self.cost.work() / Lanes::COUNT));
         self.cache_is_filled = false;
     }
 
     fn evaluate(&mut self, x: &[f64], gradient: &mut [f64], curvature: Option<Curvature<'_>>) -> f64 {
         let previous = curvature.as_ref().map(|curvature| curvature.previous);
         let mut cache = std::mem::take(&mut self.cache);
-        let caches = parallel::split_mut(&mut cache, self.stripes.iter().map(|(_, size)| size.unwrap_or(0)));
+        let caches =
+            parallel::split_mut(cache.lanes(), self.stripes.iter().map(|(_, size)| size.unwrap_or(0)));
         let parts =
             parallel::map(self.stripes.iter().zip(caches).collect(), self.work, |((chunks, _), cache)| {
                 self.evaluate_chunks(chunks.clone(), cache, x, previous)

@@ -1,12 +1,13 @@
 //! The quadratic cost, `J(v) = ½ vᵀAv − bᵀv + ½` (equation 6).
 //!
 //! Its gradient is `Av − b`. A has Q equal blocks, each the Gram matrix `F(X)ᵀF(X) / N`. That matrix
-//! is either summed in one pass (`statistics`, `sums`, `pass`) and kept (`gram`), or never formed
+//! is either summed in one pass (`statistics`, `sums`, `pass`, `sparse`) and kept (`gram`), or never formed
 //! (`row_products`). [`Quadratic::prefers_rows`] chooses.
 
 mod gram;
 mod pass;
 mod row_products;
+mod sparse;
 mod statistics;
 mod sums;
 
@@ -54,7 +55,7 @@ impl<'a> Quadratic<'a> {
         let samples = data.samples() as f64;
         let columns = shape.columns() as f64;
         let independent_columns = columns - shape.classifiers() as f64;
-        let gram_time = independent_columns.powi(2) * (samples + MAPPING_ROWS);
+        let gram_time = sums::time_per_row(data) * samples + independent_columns.powi(2) * MAPPING_ROWS;
         let time_per_input = ROW_FIT_TIME_PER_INPUT + ROW_FIT_TIME_PER_PRODUCT * shape.classes() as f64;
         gram_time > samples * columns * time_per_input
     }

@@ -1,6 +1,6 @@
 //! Everything that the quadratic cost needs from the rows, in a form that adds up.
 
-use super::sums::{add_sums, drops_last_outputs};
+use super::sums::{self, add_sums};
 use crate::{Coefficients, Dataset, Error, Layout, Result, Shape, WeightTotals};
 use mlr_kernels::{add, memory};
 use serde::{Deserialize, Serialize};
@@ -58,9 +58,8 @@ impl Statistics {
         let shape = data.shape();
         let coefficients = shape.coefficients() as u64;
         let columns = shape.columns() as u64;
-        let reduced = if drops_last_outputs(data) { columns - shape.classifiers() as u64 } else { 0 };
-        // v, its gradient and b; the Gram matrix and a tile; and the products without the last outputs.
-        let values = 3 * coefficients + columns * (columns + TILE_ROWS) + reduced * reduced;
+        // v, its gradient and b; the Gram matrix and a tile; and the partial sums.
+        let values = 3 * coefficients + columns * (columns + TILE_ROWS) + sums::memory(data);
         values * size_of::<f64>() as u64
     }
 

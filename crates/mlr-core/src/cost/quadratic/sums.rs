@@ -1,7 +1,7 @@
 //! The sums behind A and b, from one pass over the rows.
 
 use super::pass::GramPass;
-use crate::cost::terms::Terms;
+use super::sparse::{Division, TIME_PER_NON_ZERO};
 use crate::data::Seen;
 use crate::{Coefficients, Dataset, Error, Result};
 use mlr_kernels::rows::NARROW;
@@ -9,16 +9,39 @@ use mlr_kernels::{add, axpy, memory, mirror_lower, parallel};
 
 /// Whether the pass multiplies the targets in place of each classifier's last output. With many
 /// classes, hard labels are mostly zeros, which that dense product would multiply.
-pub fn drops_last_outputs(data: &Dataset<'_>) -> bool {
+fn drops_last_outputs(data: &Dataset<'_>) -> bool {
     data.shape().classes() <= NARROW || data.labels().is_none()
+}
+
+/// About the time that a row's sums take, in products of two values.
+pub fn time_per_row(data: &Dataset<'_>) -> f64 {
+    let shape = data.shape();
+    if drops_last_outputs(data) {
+        return ((shape.columns() - shape.classifiers()) as f64).powi(2);
+    }
+    let Division { dense, sparse, non_zeros } = Division::of(data);
+    let [dense, sparse] = [dense, sparse].map(|classifiers| (classifiers.len() * shape.classes()) as f64);
+    dense * dense + TIME_PER_NON_ZERO * non_zeros * (2.0 * dense + sparse)
+}
+
+/// About how many values [`add_sums`] holds beside the sums themselves.
+pub fn memory(data: &Dataset<'_>) -> u64 {
+    let shape = data.shape();
+    if drops_last_outputs(data) {
+        return ((shape.columns() - shape.classifiers()) as u64).pow(2);
+    }
+    let division = Division::of(data);
+    let copied = if division.sparse.is_empty() { 0 } else { division.dense.len() * shape.classes() };
+    division.memory(shape.classes()).max(copied.pow(2)) as u64
 }
 
 /// Adds `Σ w F(x)ᵀF(x)` to the lower triangle of `gram`, and `Σ w y_k F(x)` to `cross`.
 pub fn add_sums(data: &Dataset<'_>, gram: &mut [f64], cross: &mut Coefficients) -> Result<()> {
     if !drops_last_outputs(data) {
-        add_rows_by_class(data, cross);
-        GramPass::of_all_outputs(data).add_products(gram);
-        return Ok(());
+        let division = Division::of(data);
+        Error::check_memory("the Gram matrix", division.memory(data.shape().classes()))?;
+        division.add_sums(data, gram, cross);
+        return add_dense_products(data, &division.dense, gram);
     }
     // Each classifier's last output is one minus the others, so its products follow from theirs.
     let pass = GramPass::with_targets_for_last_outputs(data);
@@ -30,16 +53,30 @@ pub fn add_sums(data: &Dataset<'_>, gram: &mut [f64], cross: &mut Coefficients) 
     Ok(())
 }
 
-/// Adds each weighted row to its own class's sums.
-fn add_rows_by_class(data: &Dataset<'_>, cross: &mut Coefficients) {
-    let keep_all = |_, _| true;
-    let terms = Terms::new(data, keep_all);
-    let unscaled = 1.0;
-    terms.add_wide_sums(data.predictions(), cross, |run, (): &mut (), factors| {
-        factors.clear();
-        terms.push_weights(&terms.runs[run], unscaled, factors);
-        0.0
-    });
+/// Adds the products of some classifiers with each other.
+fn add_dense_products(data: &Dataset<'_>, classifiers: &[usize], gram: &mut [f64]) -> Result<()> {
+    let shape = data.shape();
+    if classifiers.is_empty() {
+        return Ok(());
+    }
+    if classifiers.len() == shape.classifiers() {
+        GramPass::of_all_outputs(data).add_products(gram);
+        return Ok(());
+    }
+    let chosen = data.with_predictions(data.predictions().select(classifiers)?)?;
+    let width = chosen.shape().columns();
+    Error::check_memory("the Gram matrix", width * width)?;
+    let mut products = memory::zeros(width * width);
+    GramPass::of_all_outputs(&chosen).add_products(&mut products);
+    let columns = classifiers.iter().flat_map(|&classifier| shape.columns_of(classifier));
+    for (own_column, (column, products)) in columns.zip(products.chunks(width)).enumerate() {
+        let totals = &mut gram[column * shape.columns()..];
+        let blocks = classifiers.iter().zip(products.chunks(shape.classes()));
+        for (&classifier, products) in blocks.skip(own_column / shape.classes()) {
+            add(&mut totals[shape.columns_of(classifier)], products);
+        }
+    }
+    Ok(())
 }
 
 /// Adds the full sums, given the symmetric products of all outputs but the last and of the targets.

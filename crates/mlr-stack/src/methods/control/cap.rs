@@ -68,6 +68,7 @@ pub fn choose(fitting: Fitting<'_>, data: &Dataset<'_>, cap: usize) -> Result<Ve
 /// Restates a fit to the `chosen` classifiers in terms of them all.
 pub fn restore(mut outcome: Outcome, chosen: &[usize], shape: Shape) -> Result<Outcome> {
     renumber(&mut outcome.rule, chosen, shape)?;
+    outcome.column_sums = None;
     if let Some(record) = outcome.record.as_mut().filter(|record| record.scope == Scope::Whole) {
         record.scope = Scope::Subset;
     }
