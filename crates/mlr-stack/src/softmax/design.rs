@@ -14,6 +14,9 @@ const PARTIAL_VALUES: usize = 1 << 18;
 /// The bit of a split's test rows is this far above that of its training rows.
 const TEST_SHIFT: usize = 16;
 
+/// A whole fit on one tile in this many costs about as much as one step on them all.
+const THINNING: usize = 10;
+
 /// Some of the rows.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rows {
@@ -24,6 +27,8 @@ pub enum Rows {
     Test(usize),
     /// Those that any split tests.
     Tested,
+    /// One tile in [`THINNING`] of those at hand.
+    Thinned,
 }
 
 impl Rows {
@@ -58,6 +63,7 @@ impl<T: Precision> Tile<T> {
             Rows::Train(split) => self.sides >> split & 1 == 1,
             Rows::Test(split) => self.tested_by() == Some(split),
             Rows::Tested => self.tested_by().is_some(),
+            Rows::Thinned => self.index.is_multiple_of(THINNING),
         }
     }
 

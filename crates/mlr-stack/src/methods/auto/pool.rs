@@ -20,6 +20,9 @@ const ENOUGH_A_SAMPLE: f64 = 1e-5;
 /// Newton's method needs far fewer evaluations, unless a sample's Hessian is unlike the whole's.
 const MAX_EVALUATIONS: usize = 40;
 
+/// A second sample is worth fitting if it has this many times the rows of the first.
+const LEAST_GROWTH: usize = 2;
+
 /// The pool on all rows and on each fold.
 struct Pools {
     whole: Vec<f64>,
@@ -42,7 +45,10 @@ pub fn fit(
     let mut start = prior(STRENGTHS[0]).centre;
     if let Some(groups) = &structure.groups {
         let loss = PoolLoss { design, features };
-        start = loss.fit(fitting, Rows::Tested, &prior(STRENGTHS[0]), &start, effort(design)).minimum.point;
+        start = loss
+            .fit(fitting, Rows::Tested, &prior(STRENGTHS[0]), &start, effort(design, Rows::All))
+            .minimum
+            .point;
         design.evidence = design_effect(loss, &start, groups).recip();
     }
 
@@ -63,8 +69,8 @@ pub fn fit(
     (stacks, Sensitivity::new(&pools.hessian, shape.classifiers()))
 }
 
-fn effort(design: &Design<f32>) -> Effort {
-    let samples = design.evidence * design.count(Rows::All) as f64;
+fn effort(design: &Design<f32>, rows: Rows) -> Effort {
+    let samples = design.evidence * design.count(rows) as f64;
     Effort { evaluations: MAX_EVALUATIONS, gain: ENOUGH + ENOUGH_A_SAMPLE * samples }
 }
 
@@ -76,7 +82,7 @@ fn validate(
     start: &[f64],
 ) -> Pools {
     let design = loss.design;
-    let effort = effort(design);
+    let effort = effort(design, Rows::All);
     let cross_fit = |prior: &Prior, whole: PoolFit| {
         let share = design.total(Rows::Train(design.splits - 1)) / design.total(Rows::All);
         let whitener = Whitener::of(&prior.hessian(&whole.curvature, share));
@@ -112,14 +118,20 @@ fn validate(
     best
 }
 
-/// Starts from the held-out sample's optimum, and keeps that sample's Hessian for the steps on all rows.
+/// Starts from a sample's optimum, and keeps that sample's Hessian for the steps on all rows.
 fn fit_plentiful(fitting: Fitting<'_>, loss: PoolLoss<'_, f32>, prior: &Prior, start: &[f64]) -> Pools {
     let design = loss.design;
-    let effort = effort(design);
-    let sample = loss.fit(fitting, Rows::Tested, prior, start, effort);
-    let hessian = prior.hessian(&sample.curvature, design.total(Rows::All) / design.total(Rows::Tested));
+    let mut rows = Rows::Tested;
+    let mut sample = loss.fit(fitting, rows, prior, start, effort(design, Rows::All));
+    // The Hessian of a small share of the rows is a poor guide to the rest, and costs many more steps.
+    if design.count(Rows::Thinned) > LEAST_GROWTH * design.count(rows) && !fitting.must_end() {
+        rows = Rows::Thinned;
+        sample = loss.fit(fitting, rows, prior, &sample.minimum.point, effort(design, rows));
+    }
+    let hessian = prior.hessian(&sample.curvature, design.total(Rows::All) / design.total(rows));
     let whitener = Whitener::of(&hessian);
-    let whole = loss.refine(fitting, Rows::All, prior, &sample.minimum.point, &whitener, effort).point;
+    let start = &sample.minimum.point;
+    let whole = loss.refine(fitting, Rows::All, prior, start, &whitener, effort(design, Rows::All)).point;
     // The fold is so like the whole that one step is enough.
     Pools { folds: vec![step_without(loss, 0, &whole, &whitener)], whole, hessian }
 }
