@@ -109,14 +109,14 @@ fn rescale<S: Simd, const WIDTH: usize>(
     pending: &mut Ahead,
     read: impl Fn(usize, usize) -> [Lanes; QUAD_WIDTH],
 ) {
-    /// The groups between two requests for memory.
-    const BATCH: usize = 8;
+    // The groups between two requests for memory. Longer rows ask for more, and a burst of requests stalls.
+    let batch = if WIDTH <= QUAD_WIDTH { 8 } else { 2 };
     // A local copy stays in registers.
     let mut ahead = *pending;
     // Values past the width belong to other checked rows, so they are finite and a zero removes them.
     let counted: [f64; WIDTH] = std::array::from_fn(|output| f64::from(output < width));
-    for first in (0..groups).step_by(BATCH) {
-        let last = groups.min(first + BATCH);
+    for first in (0..groups).step_by(batch) {
+        let last = groups.min(first + batch);
         ahead.fetch((last - first) * WIDTH.div_ceil(QUAD_WIDTH));
         for g in first..last {
             let mut raw = [[Lanes::ZERO; QUAD_WIDTH]; NARROW / QUAD_WIDTH];
