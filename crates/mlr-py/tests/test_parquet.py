@@ -76,3 +76,17 @@ def test_a_folder_of_parts_is_one_table(tmp_path):
     for part, (first, rows) in enumerate([(0, 20), (20, 0), (20, 40)]):
         pq.write_table(table.slice(first, rows), parts / f"part-{part}.parquet")
     assert log_loss(tmp_path, IDS["text"]) == pytest.approx(LOG_LOSS, abs=1e-9)
+
+
+def test_the_limit_on_cells_is_cited_under_a_cap(tmp_path):
+    def varint(rows):
+        """Four bytes of Thrift's compact protocol."""
+        return bytes((2 * rows >> 7 * at) & 127 | (128 if at < 3 else 0) for at in range(4))
+
+    path = tmp_path / "model.parquet"
+    rows = 2**20 + 7
+    pq.write_table(pa.table({f"p{at}": pa.nulls(rows, pa.float32()) for at in range(32)}), path)
+    path.write_bytes(path.read_bytes().replace(varint(rows), varint(2**26 + 1)))
+    script = 'ulimit -d 500000; exec "$MLR_COMMAND" fit "$0" --labels p0 --threads 2'
+    done = subprocess.run(["sh", "-c", script, path], capture_output=True, text=True)
+    assert done.returncode == 1 and "2147483648 cells" in done.stderr, done.stderr

@@ -158,6 +158,9 @@ fn each_stated_limit_is_cited_under_a_cap() {
     scratch.write("text.csv", "a,b\n0.5,0.5\n");
     lengthen(&scratch, "text.csv", (16 << 30) + 1);
     scratch.write("wide.csv", "0,".repeat(1_048_576) + "1\n");
+    scratch.write("cells.csv", "0,".repeat(65_535) + "1\n" + &"1\n".repeat(32_768));
+    lengthen(&scratch, "cells.csv", (2 << 30) + 1);
+    scratch.write("long.csv", "0,1,1,0,0,1,1,0\n".repeat(5_000_000));
     scratch.write("header.npy", [&b"\x93NUMPY\x01\x00\x11\x27"[..], &[b' '; 10_001]].concat());
     scratch.write("model.json", "{");
     lengthen(&scratch, "model.json", (1 << 30) + 1);
@@ -167,6 +170,8 @@ fn each_stated_limit_is_cited_under_a_cap() {
         ("fit many.npy --labels many-y.npy", "GB of memory"),
         ("fit classifiers.npy --labels two.txt", "limit of 1048576"),
         ("fit wide.csv --labels two.txt", "1048576"),
+        ("fit cells.csv --labels two.txt", "2147483648 cells"),
+        ("fit long.csv --labels two.txt", "GB of memory"),
         ("fit classes.npy --labels two.txt", "limit of 536870912"),
         ("fit text.csv --labels two.txt", "16 GiB"),
         ("fit header.npy --labels two.txt", "oversized"),

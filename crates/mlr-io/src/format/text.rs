@@ -15,6 +15,9 @@ const PIECE_BYTES_A_COLUMN: usize = 256;
 /// Parsing a byte takes about as long as reading this many numbers.
 const PARSING_WORK: usize = 4;
 
+/// Each number is held in its piece, and then in its column.
+const COPIES: usize = 2;
+
 /// The rows of one piece. Lines count from the piece's start.
 #[derive(Default)]
 struct Piece {
@@ -40,6 +43,10 @@ pub fn read(file: String, bytes: &[u8], options: &ReadOptions, remembered: &Read
     if opening.width > MAX_COLUMNS {
         return Err(invalid(&format!("a table can have at most {MAX_COLUMNS} columns")));
     }
+    // Each cell takes a byte at least, which bounds the error from blank lines.
+    let check_lines = |lines: usize| check_size(&file, lines.saturating_mul(opening.width).min(text.len()));
+    let unquoted_lines = || text.split('"').step_by(2).map(|part| count(part, b'\n')).sum();
+    check_lines(count(&text, b'\n')).or_else(|_| check_lines(unquoted_lines()))?;
     let is_verbatim = verbatim_columns(&opening, options, remembered);
     let pieces = split(&text[opening.start..], PIECE_BYTES.max(PIECE_BYTES_A_COLUMN * opening.width));
     let pieces = parallel::map(
@@ -66,9 +73,7 @@ pub fn read(file: String, bytes: &[u8], options: &ReadOptions, remembered: &Read
         lines_before = lines_before.saturating_add(piece.line_breaks);
     }
     let rows = table.lines.len();
-    if rows.saturating_mul(opening.width) > MAX_CELLS {
-        return Err(invalid(&format!("a table can have at most {MAX_CELLS} cells; save it as .npy")));
-    }
+    check_cells(&file, rows.saturating_mul(opening.width))?;
     table.columns = parallel::map((0..opening.width).collect(), text.len(), |at| {
         let mut column = Column::of_numbers(Vec::with_capacity(rows));
         pieces.iter().for_each(|piece| column.append(&piece.columns[at]));
@@ -101,6 +106,18 @@ fn empty_lines(lines: &[u32], lines_above: u32, last_line: u32) -> Vec<usize> {
     let next = lines.iter().copied().chain([last_line.saturating_add(1)]);
     let gaps = previous.zip(next).map(|(previous, next)| next.saturating_sub(previous).saturating_sub(1));
     gaps.enumerate().flat_map(|(row, gap)| std::iter::repeat_n(row, gap as usize)).collect()
+}
+
+fn check_cells(file: &str, cells: usize) -> Result<()> {
+    let problem = || format!("a table can have at most {MAX_CELLS} cells; save it as .npy");
+    if cells > MAX_CELLS { Err(Place::file(file).invalid(problem())) } else { Ok(()) }
+}
+
+/// Refuses a table that is past the limit or the memory, before any of it is parsed.
+fn check_size(file: &str, cells: usize) -> Result<()> {
+    check_cells(file, cells)?;
+    mlr_core::Error::check_memory("the table", COPIES * cells)
+        .map_err(|error| Place::file(file).invalid(format!("{error}; save it as .npy")))
 }
 
 fn count(text: &str, wanted: u8) -> usize {
