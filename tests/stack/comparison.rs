@@ -181,8 +181,16 @@ fn with_no_time_only_the_baseline_is_scored() {
         let names: Vec<&str> = comparison.methods.iter().map(|method| &*method.name).collect();
         assert_eq!((names, comparison.ending), (vec!["best-single"], Some(mlr::Status::TimeLimit)));
         assert!(comparison.classifiers.is_empty() && comparison.baseline.score.is_finite());
+        assert!(
+            comparison
+                .notices
+                .contains(&Notice::NotScored { classifiers: ["0", "1", "2"].map(Into::into).into() })
+        );
         let notice = comparison.notices.last().unwrap().to_string();
-        assert!(notice.starts_with("Left out mean, 3 of the single classifiers"), "{notice}");
+        assert!(
+            notice.starts_with("Left out mean:") && comparison.advice.contains("allow more time"),
+            "{notice}"
+        );
     }
 }
 

@@ -1,7 +1,7 @@
 //! Threads that never change a result.
 //!
 //! Work is split by its size alone, and partial results are combined in order. The threads are
-//! those of the current rayon pool, or those that [`with_threads`] asks for. Small jobs start none.
+//! as many as the current rayon pool has, or as [`with_threads`] asks for. Small jobs start none.
 
 use super::pool::Threads;
 use rayon::prelude::*;
@@ -58,7 +58,7 @@ fn for_each_index(count: usize, task: &(dyn Fn(usize) + Sync)) {
 /// From outside the pool, each call would wake the threads and put the caller to sleep, which takes as long
 /// as a small job. So the task moves into the pool, and the other threads stay awake through short pauses.
 pub fn enter<R: Send>(work: usize, task: impl FnOnce() -> R + Send) -> R {
-    if work < AWAKE_THRESHOLD { task() } else { Threads::get().run_awake(task) }
+    if work < AWAKE_THRESHOLD { task() } else { Threads::run_awake(task) }
 }
 
 /// [`enter`] for a whole job on this many values. It may share only a pass or two, so it must be larger to gain.

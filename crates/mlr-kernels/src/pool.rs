@@ -2,6 +2,9 @@
 //!
 //! A forked child has its parent's pools but none of their threads, so rayon's global pool would
 //! hang there. These pools are kept with the id of the process that made them.
+//!
+//! A thread that waits within one job takes up any other task of its pool, and cannot return before that
+//! ends. So callers on different threads get different pools, and never wait for each other.
 
 use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
 use std::cell::Cell;
@@ -11,6 +14,9 @@ use std::time::{Duration, Instant};
 
 /// How long an idle thread is kept awake. Waking takes up to a tenth of this, so a longer pause hides it.
 const VIGIL: Duration = Duration::from_millis(2);
+
+/// The most pools of one size. With more callers at once the cores are all busy, and the rest work alone.
+const MAX_POOLS: usize = 4;
 
 thread_local! {
     static WANTED: Cell<Option<NonZeroUsize>> = const { Cell::new(None) };
@@ -63,12 +69,17 @@ impl Threads {
         }
     }
 
-    /// Like [`run`](Self::run). Meanwhile the other threads watch for work, rather than sleep.
-    pub fn run_awake<R: Send>(self, task: impl FnOnce() -> R + Send) -> R {
-        if Self::is_inside() || matches!(self, Self::Caller) {
-            return self.run(task);
+    /// Runs a whole job on a thread of a pool, whose other threads watch for work meanwhile, rather than sleep.
+    ///
+    /// That is never rayon's global pool, in which the job would hold up other callers.
+    pub fn run_awake<R: Send>(task: impl FnOnce() -> R + Send) -> R {
+        let count = Self::count();
+        let is_placed = count == 1 || (Self::is_inside() && WANTED.get().is_none());
+        if is_placed {
+            return task();
         }
-        self.run(|| {
+        let Some(pool) = own_pool(count) else { return with_threads(NonZeroUsize::MIN, task) };
+        pool.install(|| {
             let running = Arc::new(());
             keep_others_awake(Arc::downgrade(&running));
             task()
@@ -95,17 +106,53 @@ fn keep_others_awake(running: Weak<()>) {
     });
 }
 
-/// This process's pool of that size, unless the system refuses the threads.
+/// A pool of that size in this process that nobody is using, unless there are too many or the system refuses the threads.
 fn own_pool(count: usize) -> Option<Arc<ThreadPool>> {
     let build = || ThreadPoolBuilder::new().num_threads(count).build().ok().map(Arc::new);
     // A lock that was held at the moment of a fork is never released, so this does not wait.
     let Ok(mut pools) = POOLS.try_lock() else { return build() };
     let process = std::process::id();
-    let kept = pools.iter().find(|(owner, pool)| *owner == process && pool.current_num_threads() == count);
-    if let Some((_, pool)) = kept {
+    let kept =
+        || pools.iter().filter(|(owner, pool)| *owner == process && pool.current_num_threads() == count);
+    if let Some((_, pool)) = kept().find(|(_, pool)| Arc::strong_count(pool) == 1) {
         return Some(Arc::clone(pool));
+    }
+    if kept().count() >= MAX_POOLS {
+        return None;
     }
     let pool = build()?;
     pools.push((process, Arc::clone(&pool)));
     Some(pool)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::parallel::{ALWAYS, enter, map};
+    use std::sync::mpsc;
+
+    /// Each job waits for all the others to have done some work, which they cannot if it holds them up.
+    #[test]
+    fn no_caller_waits_for_anothers_job() {
+        let callers = MAX_POOLS + 3;
+        for count in [None, NonZeroUsize::new(2)] {
+            let (report, reports) = mpsc::channel();
+            let gate = std::sync::RwLock::new(());
+            std::thread::scope(|scope| {
+                let _shut = gate.write().unwrap();
+                let job = || {
+                    enter(ALWAYS, || {
+                        report.send(map(vec![1, 2], ALWAYS, |item| 2 * item)).unwrap();
+                        drop(gate.read());
+                    })
+                };
+                for _ in 0..callers {
+                    scope.spawn(move || count.map_or_else(job, |count| with_threads(count, job)));
+                }
+                for _ in 0..callers {
+                    assert_eq!(reports.recv_timeout(Duration::from_secs(60)), Ok(vec![2, 4]));
+                }
+            });
+        }
+    }
 }

@@ -7,11 +7,12 @@ use pyo3::prelude::*;
 /// Integers below this are coded through a table.
 const SMALL_INTEGERS: u64 = 1 << 16;
 
-/// The distinct values in order, and each value's position among them, if all are small and none is negative.
+/// The distinct values in order, and each value's position among them.
+type Coded<'py> = (Vec<usize>, Bound<'py, PyArray1<u32>>);
+
+/// Codes the values, if all are small and none is negative.
 #[pyfunction]
-pub fn code_integers<'py>(
-    values: PyReadonlyArray1<'py, i64>,
-) -> Fallible<Option<(Vec<usize>, Bound<'py, PyArray1<u32>>)>> {
+pub fn code_integers<'py>(values: PyReadonlyArray1<'py, i64>) -> Fallible<Option<Coded<'py>>> {
     let py = values.py();
     let values = values.as_slice()?;
     let bound = values.iter().fold(0, |bits, &value| bits | value as u64);

@@ -264,3 +264,18 @@ def test_notices_describe_the_rows_as_they_were_and_a_pickle_holds_no_rows(probl
     stored = pickle.dumps(model)
     assert len(stored) < X.nbytes / 4
     assert '"1" is a copy of "0".' in model.notices_ and pickle.loads(stored).notices_ == model.notices_
+
+
+def test_a_comparison_that_runs_out_of_time_warns(problem):
+    with pytest.warns(ConvergenceWarning, match="time limit"):
+        table = compare(*problem, time_limit=0)
+    assert [row["name"] for row in table] == ["best-single"] and "allow more time" in table.advice
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", ">i8", "u8"])
+def test_integer_labels_with_gaps_keep_their_values_and_type(problem, dtype):
+    X, y = problem
+    labels = np.array([2, 5, 64], dtype)
+    model = MLRCombiner().fit(X, np.repeat(labels[y], 2)[::2])
+    assert model.classes_.dtype == labels.dtype
+    assert np.array_equal(model.predict(X), labels[MLRCombiner().fit(X, y).predict(X)])

@@ -51,7 +51,7 @@ pub fn scores(comparison: &Comparison) -> Result<Markup, Error> {
         }
         (charts::rows(&rows, &axis, charts::WIDE, SCALE * best.low.abs().max(best.high.abs()))?)
         (score_table("method", &comparison.methods, comparison))
-        (score_table("classifier", shown, comparison))
+        @if !shown.is_empty() { (score_table("classifier", shown, comparison)) }
         @if !rest.is_empty() {
             details { summary { "Weaker classifiers: " (rest.len()) } (score_table("classifier", rest, comparison)) }
         }

@@ -25,6 +25,7 @@ pub enum Notice {
     Uncertified { method: String, gap: f64 },
     Unfinished { method: String, status: Status },
     NotCompared { methods: Vec<String>, reason: String },
+    NotScored { classifiers: Vec<String> },
     LooksLeaked { classifier: String, accuracy: f64, others: f64 },
     LooksPermuted { classifier: String, accuracy: f64, relabelled: f64 },
     Constant { classifier: String },
@@ -68,6 +69,9 @@ impl fmt::Display for Notice {
                 write!(f, "A fit of {method} ended before it had converged ({status}).")
             }
             Self::NotCompared { methods, reason } => write!(f, "Left out {}: {reason}.", methods.join(", ")),
+            Self::NotScored { classifiers } => {
+                write!(f, "It ended before {} of the single classifiers were scored.", classifiers.len())
+            }
             Self::LooksLeaked { classifier, accuracy, others } => write!(
                 f,
                 "{classifier:?} is right on {} of the rows, against {} for a typical classifier here. If it was scored on its own training data, use out-of-fold predictions.",

@@ -121,7 +121,11 @@ fn describe(comparison: &Comparison) -> String {
         [""].into_iter().chain(columns.iter().map(|&(name, _)| name)).chain([&against[..], ""]).collect();
     format!(
         "Scored on {rows} held-out rows in {folds} folds. The 95% intervals take the {resampled} to be independent.\n\n{}\n{}\n{}{}",
-        terminal::table(&header, 1, blends.chain(unlisted).chain([Vec::new()]).chain(singles)),
+        terminal::table(
+            &header,
+            1,
+            blends.chain(unlisted).chain(shown.first().map(|_| Vec::new())).chain(singles)
+        ),
         if hidden.is_empty() {
             String::new()
         } else {

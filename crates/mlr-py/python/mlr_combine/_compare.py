@@ -2,11 +2,13 @@
 
 import html
 import json
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
 
 from . import _core, _dask
 from ._inputs import Probabilities, rows_of
@@ -63,6 +65,8 @@ def compare(
         raise ValueError("a splitter counts the rows that would be dropped; pass each row's fold")
     text, report, outputs = _core.compare(rows, options, chosen, splits)
     result = json.loads(text)
+    if result["ending"]:
+        warnings.warn("the comparison reached its time limit; see its notices", ConvergenceWarning, stacklevel=2)
     table = Comparison(
         _row(entrant, kind) for kind in ("method", "classifier") for entrant in result[kind + "s"]
     )

@@ -34,7 +34,7 @@ def spell(value: Any) -> str:
 
 def plain(values: Any, dtype: type) -> Array:
     """An aligned, row-major array, as Rust borrows them. One that already is so is not copied."""
-    array = np.asarray(values, dtype, order="C")
+    array: Array = np.asarray(values, dtype, order="C")
     return array if array.flags.aligned else array.copy()
 
 
@@ -62,8 +62,8 @@ def factorise(values: Any, place: str) -> Coded:
     if array.ndim != 1:
         raise ValueError(f"{place} should be a 1d array, not of the shape {array.shape}")
     if array.dtype.kind in "iu" and (coded := _core.code_integers(plain(array, np.int64))):
-        integers, codes = coded
-        return Coded(place, list(map(str, integers)), "integer", codes, np.array(integers, array.dtype))
+        integers, positions = coded
+        return Coded(place, list(map(str, integers)), "integer", positions, np.array(integers, array.dtype))
     try:
         distinct, codes = (
             _distinct_objects(array) if array.dtype == object else np.unique(array, return_inverse=True)

@@ -29,7 +29,8 @@ pub fn advise(comparison: &Comparison, units: &Units, single: &str) -> (String, 
     let is_blend =
         |entrant: &Entrant| ![Method::BestSingle.name(), Method::Prior.name()].contains(&&*entrant.name);
     if !methods.iter().any(is_blend) {
-        return (format!("No blend was compared. The training rows choose the classifier {single:?}."), None);
+        let lack = if comparison.ending.is_some() { "finished; allow more time" } else { "was compared" };
+        return (format!("No blend {lack}. The training rows choose the classifier {single:?}."), None);
     }
     let no_gain = Notice::NoGain { best: single.into() };
     let leads = comparison.goal.as_loss(best.score - baseline.score) < 0.0;

@@ -124,14 +124,17 @@ pub(crate) fn compare_on(
     }
     contest.score_classifiers(fitting, &mut classifiers)?;
 
-    let Standings { mut methods, prior, leader, mut unfinished, mut notices } = standings;
-    let unscored = classifiers.iter().filter(|card| card.is_none()).count();
-    unfinished.extend((unscored > 0).then(|| format!("{unscored} of the single classifiers")));
-    let ending = (!unfinished.is_empty()).then(|| fitting.ending().unwrap_or(Status::TimeLimit));
+    let Standings { mut methods, prior, leader, unfinished, mut notices } = standings;
+    let names = data.predictions().layout().classifiers().iter();
+    let unscored: Vec<String> =
+        names.zip(&classifiers).filter(|(_, card)| card.is_none()).map(|(name, _)| name.into()).collect();
+    let is_whole = unfinished.is_empty() && unscored.is_empty();
+    let ending = (!is_whole).then(|| fitting.ending().unwrap_or(Status::TimeLimit));
     let Some((_, leader)) = leader else {
         return Err(Error::NothingFinished(ending.unwrap_or(Status::Stopped)));
     };
-    notices.extend(ending.map(|status| Notice::NotCompared {
+    notices.extend((!unscored.is_empty()).then_some(Notice::NotScored { classifiers: unscored }));
+    notices.extend(ending.filter(|_| !unfinished.is_empty()).map(|status| Notice::NotCompared {
         methods: unfinished,
         reason: format!("they had not finished ({status})"),
     }));
