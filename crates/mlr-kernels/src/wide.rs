@@ -100,12 +100,10 @@ dispatch! {
                 fetcher.fetch(due);
                 continue;
             }
-            for (lane, &row) in group.iter().enumerate() {
-                fetcher.fetch(1);
-                let values = rows.row(row as usize);
-                for (slot, &output) in outputs.iter().enumerate() {
-                    tile[slot * groups.len() + g].0[lane] = values[output].widen() * scale.0[lane];
-                }
+            fetcher.fetch(Lanes::COUNT);
+            let own = group.map(|row| rows.row(row as usize));
+            for (slot, &output) in outputs.iter().enumerate() {
+                tile[slot * groups.len() + g] = widen_all(own.map(|row| row[output])).times(simd, scale);
             }
         }
     }
