@@ -4,7 +4,7 @@ use crate::{largest_difference, recipe};
 use mlr::stack::{Aim, Candidate, Comparison, Measure, Method, Notice, Recipe, Scores, Structure, compare};
 use mlr::{Dataset, Layout, Predictions};
 use mlr_bench::Family;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 
 fn run(data: &Dataset<'_>, structure: &Structure, methods: &[Method]) -> Comparison {
     let splits = structure.splits(data, 4, 0).unwrap();

@@ -5,6 +5,7 @@ use mlr::solver::Scope;
 use mlr::stack::{Error, Method, Notice, Recipe, Scores, Shrinkage, Split, Structure, shrinkage_path};
 use mlr::{Loss, Problem, Settings, Status};
 use mlr_bench::Family;
+use std::assert_matches;
 
 #[test]
 fn shrinkage_and_early_stopping_beat_the_plain_fit_on_few_rows() {
@@ -79,7 +80,7 @@ fn a_setting_that_would_do_nothing_is_an_error() {
     let arrays = Family::Strong.generate(20, 2, 2, 0).unwrap();
     let outcome = Recipe { early_stopping: true, ..recipe(Method::Mean) }
         .fit(&arrays.dataset().unwrap(), &Structure::default());
-    assert!(matches!(outcome, Err(Error::NotApplicable { .. })));
+    assert_matches!(outcome, Err(Error::NotApplicable { .. }));
 }
 
 #[test]

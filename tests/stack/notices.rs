@@ -2,6 +2,7 @@
 
 use mlr::stack::{Notice, diagnose};
 use mlr_bench::{Family, Generated};
+use std::assert_matches;
 
 fn notices(arrays: &Generated) -> Vec<Notice> {
     let data = arrays.dataset().unwrap();
@@ -54,5 +55,5 @@ fn each_mistake_is_named() {
 fn a_reversed_classifier_is_named_when_one_class_is_rare() {
     let mut arrays = Family::Imbalanced.generate(3_000, 4, 2, 0).unwrap();
     arrays.probabilities[3 * 6_000..].chunks_mut(2).for_each(|row| row.swap(0, 1));
-    assert!(matches!(&notices(&arrays)[..], [Notice::LooksPermuted { classifier, .. }] if classifier == "3"));
+    assert_matches!(&notices(&arrays)[..], [Notice::LooksPermuted { classifier, .. }] if classifier == "3");
 }

@@ -2,7 +2,7 @@
 
 use crate::{Family, Generated};
 use mlr_core::{Coefficients, Dataset, Entry, FeasibleSet, Loss, Problem, Result, Shape};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 /// One random problem: a family, a shape, a cost, and perhaps pins, weights, soft targets and a penalty.

@@ -5,7 +5,7 @@
 
 use mlr_core::{Dataset, Layout, Predictions, Result, ValueKind};
 use mlr_kernels::{exp, parallel};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64Mcg;
 

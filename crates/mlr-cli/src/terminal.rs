@@ -60,7 +60,7 @@ impl Bar {
 /// Aligned columns. Those from `first_number` on are aligned to the right.
 pub fn table(header: &[&str], first_number: usize, rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = comfy_table::Table::new();
-    table.load_preset(comfy_table::presets::NOTHING).set_header(header);
+    table.load_style(comfy_table::presets::NOTHING).set_header(header);
     for row in rows {
         table.add_row(row.iter().map(|cell| mlr_io::printable(cell)));
     }

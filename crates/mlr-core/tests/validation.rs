@@ -1,6 +1,7 @@
 //! Bad input gets an error that says where it is.
 
 use mlr_core::{Axis, Dataset, Error, Layout, Names, Predictions, Shape, ValueKind, write_atomically};
+use std::assert_matches;
 
 #[test]
 fn a_bad_value_is_found_wherever_it_is() {
@@ -28,7 +29,7 @@ fn rows_within_a_twentieth_of_one_are_rescaled() {
     assert!((0..2).flat_map(|row| near.row(0, row)).all(|p| (p - 0.5).abs() < 1e-15));
     for value in [0.47, 0.53, 0.0] {
         let error = Predictions::from_matrix(&layout, &[0.5, 0.5, value, value]).unwrap_err();
-        assert!(matches!(error, Error::RowSum { row: 1, sum, .. } if sum == 2.0 * value));
+        assert_matches!(error, Error::RowSum { row: 1, sum, .. } if sum == 2.0 * value);
     }
 }
 
@@ -36,25 +37,22 @@ fn rows_within_a_twentieth_of_one_are_rescaled() {
 fn shapes_labels_and_weights_are_checked() {
     let layout = Layout::new(2, 2).unwrap();
     let good = || Predictions::from_matrix(&layout, &[0.5; 8]).unwrap();
-    assert!(matches!(Predictions::from_matrix(&layout, &[0.5; 6]), Err(Error::Ragged { .. })));
-    assert!(matches!(
-        Predictions::from_blocks(&layout, [&[0.5; 4][..], &[0.5; 2]]),
-        Err(Error::Length { .. })
-    ));
-    assert!(matches!(Dataset::new(good(), &[0]), Err(Error::Length { .. })));
-    assert!(matches!(Dataset::new(good(), &[0, -1]), Err(Error::UnknownLabel { row: 1, .. })));
-    assert!(matches!(Dataset::new(good(), &[2usize, 0]), Err(Error::UnknownLabel { row: 0, .. })));
-    assert!(matches!(
+    assert_matches!(Predictions::from_matrix(&layout, &[0.5; 6]), Err(Error::Ragged { .. }));
+    assert_matches!(Predictions::from_blocks(&layout, [&[0.5; 4][..], &[0.5; 2]]), Err(Error::Length { .. }));
+    assert_matches!(Dataset::new(good(), &[0]), Err(Error::Length { .. }));
+    assert_matches!(Dataset::new(good(), &[0, -1]), Err(Error::UnknownLabel { row: 1, .. }));
+    assert_matches!(Dataset::new(good(), &[2usize, 0]), Err(Error::UnknownLabel { row: 0, .. }));
+    assert_matches!(
         Dataset::with_soft_targets(good(), &[0.5, 0.5, 0.2, 0.2]),
         Err(Error::BadTarget { row: 1, .. })
-    ));
-    assert!(matches!(
+    );
+    assert_matches!(
         Dataset::new(good(), &[0, 1]).unwrap().weighted(vec![1.0, f64::NAN]),
         Err(Error::BadWeight { row: 1, .. })
-    ));
-    assert!(matches!(Layout::named(["a", "a"], ["x", "y"]), Err(Error::RepeatedName { .. })));
-    assert!(matches!(Shape::new(1, 1), Err(Error::TooFew { .. })));
-    assert!(matches!(Shape::new(2, usize::MAX), Err(Error::TooMany { .. })));
+    );
+    assert_matches!(Layout::named(["a", "a"], ["x", "y"]), Err(Error::RepeatedName { .. }));
+    assert_matches!(Shape::new(1, 1), Err(Error::TooFew { .. }));
+    assert_matches!(Shape::new(2, usize::MAX), Err(Error::TooMany { .. }));
 }
 
 #[test]
@@ -107,7 +105,7 @@ fn a_cost_of_another_shape_is_refused() {
     let two = data(2);
     let cost = mlr_core::PointwiseCost::new(&two, |_: &[f64], _: mlr_core::Target<'_>, _: &mut [f64]| 0.0);
     let problem = mlr_core::Problem::with_cost(&one, cost.unwrap(), mlr_core::FeasibleSet::full(one.shape()));
-    assert!(matches!(problem, Err(Error::Length { expected: 1, found: 2, .. })));
+    assert_matches!(problem.err(), Some(Error::Length { expected: 1, found: 2, .. }));
 }
 
 #[test]

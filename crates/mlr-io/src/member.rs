@@ -217,7 +217,7 @@ impl Member {
         let (Sheet::Array(array), Cells::Classes { start, columns }) = (&source.sheet, &self.cells) else {
             return None;
         };
-        if !columns.windows(2).all(|pair| pair[1] == pair[0] + 1) {
+        if !columns.array_windows().all(|&[column, next]| next == column + 1) {
             return None;
         }
         let end = start + array.rows() * array.width();

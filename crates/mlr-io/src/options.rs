@@ -66,5 +66,5 @@ pub fn split_list(list: &str) -> Vec<String> {
     records
         .next()
         .and_then(Result::ok)
-        .map_or(Vec::new(), |names| names.iter().map(|name| name.trim().to_owned()).collect())
+        .map_or_default(|names| names.iter().map(|name| name.trim().to_owned()).collect())
 }

@@ -235,7 +235,7 @@ fn claim(
     if side.columns.is_empty() {
         let header =
             sources.iter().filter(|source| wanted(source)).find_map(|source| source.table()?.header.as_ref());
-        let known = header.map_or(String::new(), |header| format!(", whose columns are {}", list(header)));
+        let known = header.map_or_default(|header| format!(", whose columns are {}", list(header)));
         let problem =
             format!("no file or column of the input has this name, for the {}s{known}", role.noun());
         return Err(Place::file(given).invalid(problem));

@@ -1,7 +1,7 @@
 //! The charts, each as an SVG element.
 
 use crate::Error;
-use maud::{Markup, PreEscaped};
+use maud::Html;
 use mlr_stack::{Bin, Interval};
 use plotters::coord::Shift;
 use plotters::coord::types::RangedCoordf64;
@@ -30,12 +30,12 @@ type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Drawn = Result<(), Box<dyn std::error::Error>>;
 
 /// Plotters escapes the text that it draws, so the result is safe to embed.
-fn svg(size: (u32, u32), draw: impl FnOnce(&Area<'_>) -> Drawn) -> Result<Markup, Error> {
+fn svg(size: (u32, u32), draw: impl FnOnce(&Area<'_>) -> Drawn) -> Result<Html, Error> {
     let mut text = String::new();
     let area = SVGBackend::with_string(&mut text, size).into_drawing_area();
     draw(&area).and_then(|()| Ok(area.present()?)).map_err(|error| Error(error.to_string()))?;
     drop(area);
-    Ok(PreEscaped(text))
+    Ok(Html::from_already_escaped(text))
 }
 
 /// A name that fits an axis, with its middle cut out if it must be.
@@ -63,7 +63,7 @@ pub struct Row {
 }
 
 /// Bars or intervals about zero. Anything below `-limit` is cut off at the edge.
-pub fn rows(rows: &[Row], axis: &str, width: u32, limit: f64) -> Result<Markup, Error> {
+pub fn rows(rows: &[Row], axis: &str, width: u32, limit: f64) -> Result<Html, Error> {
     let ends =
         |row: &Row| row.interval.map_or([row.value; 3], |interval| [interval.low, row.value, interval.high]);
     let span = padded(rows.iter().flat_map(ends).map(|end| end.max(-limit)).chain([0.0]));
@@ -147,7 +147,7 @@ impl<'a> Axes<'a> {
 
 type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 
-fn plot(axes: &Axes<'_>, draw: impl FnOnce(&mut Chart<'_, '_>) -> Drawn) -> Result<Markup, Error> {
+fn plot(axes: &Axes<'_>, draw: impl FnOnce(&mut Chart<'_, '_>) -> Drawn) -> Result<Html, Error> {
     svg(PLOT, |area| {
         let mut builder = ChartBuilder::on(area);
         builder.margin(14).x_label_area_size(42).y_label_area_size(72);
@@ -169,7 +169,7 @@ pub struct Line {
     pub marked: Option<(f64, f64)>,
 }
 
-pub fn line(line: &Line, axes: &Axes<'_>) -> Result<Markup, Error> {
+pub fn line(line: &Line, axes: &Axes<'_>) -> Result<Html, Error> {
     plot(axes, |chart| {
         chart.draw_series(LineSeries::new(line.points.iter().copied(), BLUE.stroke_width(2)))?;
         chart.draw_series(line.marked.map(|point| Circle::new(point, 6, ORANGE.filled())))?;
@@ -177,7 +177,7 @@ pub fn line(line: &Line, axes: &Axes<'_>) -> Result<Markup, Error> {
     })
 }
 
-pub fn reliability(bins: &[Bin], axes: &Axes<'_>) -> Result<Markup, Error> {
+pub fn reliability(bins: &[Bin], axes: &Axes<'_>) -> Result<Html, Error> {
     plot(axes, |chart| {
         let radius = |bin: &Bin| 2.0 + 11.0 * bin.weight.sqrt();
         chart.draw_series(LineSeries::new([(0.0, 0.0), (1.0, 1.0)], GREY))?;
@@ -190,7 +190,7 @@ pub fn reliability(bins: &[Bin], axes: &Axes<'_>) -> Result<Markup, Error> {
 }
 
 /// A matrix of shares, given by the row, column and share of each cell that is above zero.
-pub fn heat_map(classes: &[String], cells: &[(usize, usize, f64)]) -> Result<Markup, Error> {
+pub fn heat_map(classes: &[String], cells: &[(usize, usize, f64)]) -> Result<Html, Error> {
     let count = classes.len() as i32;
     let longest = classes.iter().map(|name| name.chars().count().min(16)).max().unwrap_or(1) as i32;
     let side =

@@ -2,13 +2,13 @@
 
 use crate::charts::{self, Axes, Line, Row};
 use crate::{Error, SHOWN};
-use maud::{Markup, html};
+use maud::{Html, html};
 use mlr_stack::{Comparison, Entrant, Interval, Notice, OperatingPoint};
 
 /// The chart's scale ends at this multiple of the best method's interval, so that a poor method does not squeeze the rest.
 const SCALE: f64 = 1.5;
 
-pub fn notices(notices: &[Notice]) -> Markup {
+pub fn notices(notices: &[Notice]) -> Html {
     html! {
         @if !notices.is_empty() {
             ul.notices { @for notice in notices.iter().take(SHOWN) { li { (notice) } } }
@@ -22,7 +22,7 @@ pub fn notices(notices: &[Notice]) -> Markup {
     }
 }
 
-pub fn scores(comparison: &Comparison) -> Result<Markup, Error> {
+pub fn scores(comparison: &Comparison) -> Result<Html, Error> {
     let (shown, rest) = comparison.classifiers.split_at(SHOWN.min(comparison.classifiers.len()));
     let is_loss = comparison.goal.aim.is_loss();
     let row = |entrant: &Entrant| {
@@ -58,7 +58,7 @@ pub fn scores(comparison: &Comparison) -> Result<Markup, Error> {
     })
 }
 
-fn score_table(kind: &str, entrants: &[Entrant], comparison: &Comparison) -> Markup {
+fn score_table(kind: &str, entrants: &[Entrant], comparison: &Comparison) -> Html {
     let columns = comparison.columns();
     html! {
         div.wide { table {
@@ -77,7 +77,7 @@ fn score_table(kind: &str, entrants: &[Entrant], comparison: &Comparison) -> Mar
 }
 
 /// The curves of two classes, or else the confusion matrix, unless the metric judges probabilities.
-pub fn decisions(comparison: &Comparison, labels: &[String]) -> Result<Markup, Error> {
+pub fn decisions(comparison: &Comparison, labels: &[String]) -> Result<Html, Error> {
     let Comparison { winner, goal, methods, .. } = comparison;
     let Some((positive, point)) = goal.positive().zip(winner.point) else {
         let mut order: Vec<usize> = (0..labels.len()).collect();
@@ -108,7 +108,7 @@ pub fn decisions(comparison: &Comparison, labels: &[String]) -> Result<Markup, E
     })
 }
 
-pub fn reliability(comparison: &Comparison, labels: &[String]) -> Result<Markup, Error> {
+pub fn reliability(comparison: &Comparison, labels: &[String]) -> Result<Html, Error> {
     let probability =
         comparison.goal.positive().map(|positive| format!("probability of {}", labels[positive]));
     let axes = match &probability {

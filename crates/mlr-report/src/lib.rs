@@ -6,7 +6,7 @@ mod charts;
 mod held_out;
 mod model;
 
-use maud::{DOCTYPE, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 use mlr_core::printable;
 use mlr_stack::workflow::Explanation;
 use mlr_stack::{Comparison, Importance, Model};
@@ -51,7 +51,7 @@ impl<'a> Report<'a> {
                     meta name="viewport" content="width=device-width, initial-scale=1";
                     meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
                     title { "Blend report" }
-                    style { (PreEscaped(include_str!("style.css"))) }
+                    style { (Html::from_already_escaped(include_str!("style.css").into())) }
                 }
                 body {
                     p.advice { (opening) }

@@ -2,7 +2,7 @@
 
 use crate::charts::{self, Axes, Line, Row};
 use crate::{Error, SHOWN};
-use maud::{Markup, html};
+use maud::{Html, html};
 use mlr_core::theory::CanonicalForm;
 use mlr_stack::{Importance, Model, Overview};
 
@@ -31,14 +31,14 @@ fn bar(name: &str, value: f64) -> Row {
     Row { name: name.into(), value, interval: None, is_muted: false }
 }
 
-fn bars(mut rows: Vec<Row>, axis: &str) -> Result<Markup, Error> {
+fn bars(mut rows: Vec<Row>, axis: &str) -> Result<Html, Error> {
     rows.sort_by(|a, b| b.value.total_cmp(&a.value));
     rows.truncate(MOST);
     charts::rows(&rows, axis, charts::NARROW, f64::INFINITY)
 }
 
 /// What the model makes of its classifiers.
-pub fn parts(model: &Model, overview: &Overview, drop_costs: &[Importance]) -> Result<Markup, Error> {
+pub fn parts(model: &Model, overview: &Overview, drop_costs: &[Importance]) -> Result<Html, Error> {
     if let Some((worth, losses)) = overview.worth.as_ref().zip(overview.loss_by_count.as_ref()) {
         return worth_of_classifiers(overview, worth, losses);
     }
@@ -55,7 +55,7 @@ pub fn parts(model: &Model, overview: &Overview, drop_costs: &[Importance]) -> R
     let costs: Vec<Row> = drop_costs.iter().map(|drop| bar(&names[drop.classifier], drop.cost)).collect();
 
     let labels = &overview.labels.values;
-    let matrices = |members: &[usize]| -> Result<Markup, Error> {
+    let matrices = |members: &[usize]| -> Result<Html, Error> {
         Ok(html! { div.row { @for &member in members {
             @let own = form.mixing.iter().filter(|(entry, _)| entry.classifier == member);
             figure {
@@ -85,11 +85,7 @@ pub fn parts(model: &Model, overview: &Overview, drop_costs: &[Importance]) -> R
     })
 }
 
-fn worth_of_classifiers(
-    overview: &Overview,
-    worth: &[(String, f64)],
-    losses: &[f64],
-) -> Result<Markup, Error> {
+fn worth_of_classifiers(overview: &Overview, worth: &[(String, f64)], losses: &[f64]) -> Result<Html, Error> {
     let needed = worth.iter().filter(|(name, _)| overview.needed.contains(name));
     let points: Vec<(f64, f64)> = (1..).map(f64::from).zip(losses.iter().copied()).collect();
     let line = Line { marked: points.get(overview.needed.len().saturating_sub(1)).copied(), points };
@@ -108,8 +104,8 @@ fn worth_of_classifiers(
     })
 }
 
-pub fn convergence(model: &Model) -> Result<Markup, Error> {
-    let Some(record) = model.record() else { return Ok(Markup::default()) };
+pub fn convergence(model: &Model) -> Result<Html, Error> {
+    let Some(record) = model.record() else { return Ok(Html::default()) };
     let exponent = |&(iteration, gap): &(usize, f64)| (iteration as f64, gap.clamp(GAPS.0, GAPS.1).log10());
     let points: Vec<_> = record.trace.iter().map(exponent).collect();
     let line = Line { marked: points.last().copied(), points };

@@ -119,7 +119,7 @@ impl Model {
             metric: self.decision().map(|decision| decision.goal.aim.name()),
             held_out_score: self.decision().and_then(|decision| decision.held_out),
             decision: self.decision().map(|decision| decision.describe(&labels.values)),
-            corrections: form.as_ref().map_or(Vec::new(), |form| self.corrections(form)),
+            corrections: form.as_ref().map_or_default(|form| self.corrections(form)),
             prior: form.map(|form| form.prior),
             non_zeros: self.mixture().map(|mixture| mixture.non_zeros().len()),
             smoothing: self.mixture().map(mlr_core::Mixture::smoothing),

@@ -48,7 +48,7 @@ impl BlockDiagonal {
 
     /// The number of stored values.
     pub fn stored(&self) -> usize {
-        self.starts.windows(2).map(|ends| (ends[1] - ends[0]).pow(2)).sum()
+        self.starts.array_windows().map(|[start, end]| (end - start).pow(2)).sum()
     }
 
     /// Each block's rows and values.

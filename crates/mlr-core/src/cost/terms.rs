@@ -202,7 +202,7 @@ impl Terms {
     /// What to fetch before a classifier is read on a chunk, if there is such a chunk.
     pub fn ahead(&self, predictions: &Predictions<'_>, chunk: usize, classifier: usize) -> Ahead {
         let rows = self.chunks.get(chunk).map(|chunk| chunk.rows.clone()).filter(|rows| !rows.is_empty());
-        rows.map_or_else(Ahead::default, |rows| predictions.blocks()[classifier].ahead(rows))
+        rows.map_or_default(|rows| predictions.blocks()[classifier].ahead(rows))
     }
 
     /// The size of the tiles of a selection on some runs.

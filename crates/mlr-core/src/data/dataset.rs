@@ -94,7 +94,7 @@ impl WeightTotals {
 
     /// Fails if there is no weight to fit on.
     pub fn check(self) -> Result<()> {
-        if self.squares >= LEAST_SQUARES { Ok(()) } else { Err(Error::NoWeight) }
+        (self.squares >= LEAST_SQUARES).ok_or(Error::NoWeight)
     }
 }
 

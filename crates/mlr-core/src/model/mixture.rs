@@ -55,7 +55,7 @@ impl Mixture {
     /// The bare function of feasible coefficients, given by their non-zeros in any order.
     pub fn from_non_zeros(shape: Shape, mut non_zeros: Vec<(Entry, f64)>) -> Result<Self> {
         non_zeros.sort_by_key(|(entry, _)| (entry.classifier, entry.class, entry.output));
-        if non_zeros.windows(2).any(|pair| pair[0].0 == pair[1].0) {
+        if non_zeros.array_windows().any(|[(entry, _), (next, _)]| entry == next) {
             return Err(Error::Infeasible("an entry is given twice".into()));
         }
         FeasibleSet::full(shape).check_non_zeros(&non_zeros)?;

@@ -21,7 +21,8 @@ pub fn read(file: &str, bytes: &[u8]) -> Result<Vec<(Option<String>, Sheet<'stat
     let mut tables = Vec::<Table>::new();
     for index in 0..archive.len() {
         let entry = archive.by_index(index).map_err(|error| damaged(&error))?;
-        let Some(name) = entry.name().strip_suffix(".npy").map(str::to_owned) else {
+        let path = entry.name().map_err(|error| damaged(&error))?;
+        let Some(name) = path.strip_suffix(".npy").map(str::to_owned) else {
             return Err(
                 Place::file(file).invalid("this is a zip archive but not an .npz; save a spreadsheet as CSV")
             );

@@ -110,7 +110,7 @@ fn empty_lines(lines: &[u32], lines_above: u32, last_line: u32) -> Vec<usize> {
 
 fn check_cells(file: &str, cells: usize) -> Result<()> {
     let problem = || format!("a table can have at most {MAX_CELLS} cells; save it as .npy");
-    if cells > MAX_CELLS { Err(Place::file(file).invalid(problem())) } else { Ok(()) }
+    (cells <= MAX_CELLS).ok_or_else(|| Place::file(file).invalid(problem()))
 }
 
 /// Refuses a table that is past the limit or the memory, before any of it is parsed.

@@ -105,9 +105,9 @@ fn grids_with_heads(names: &[&str], columns: &[usize], heads: &[&str]) -> Vec<Gr
     let trimmed_heads: Vec<&str> = heads.iter().map(|head| head.trim_end_matches(is_separator)).collect();
     let class_last = grid_of(heads, &tails, |stem, class| column(heads[stem], tails[class]));
     let class_first = grid_of(&tails, &trimmed_heads, |stem, class| column(heads[class], tails[stem]));
-    let shortened = class_first.as_ref().map_or(Vec::new(), without_shared_prefix);
+    let shortened = class_first.as_ref().map_or_default(without_shared_prefix);
     // With classes -1 and 1, only the cut before the separator finds the stems.
-    let unseparated = class_last.as_ref().map_or(Vec::new(), without_shared_prefix);
+    let unseparated = class_last.as_ref().map_or_default(without_shared_prefix);
     class_last.into_iter().chain(shortened).chain(class_first).chain(unseparated).collect()
 }
 

@@ -208,8 +208,7 @@ impl Candidates<'_> {
     fn as_one_classifier(&self, grids: &[Grid]) -> Result<Grouping> {
         let place = self.table.place(None, None);
         if self.likely.is_empty() {
-            let among =
-                self.table.header.as_ref().map_or(String::new(), |names| format!(" among {}", list(names)));
+            let among = self.table.header.as_ref().map_or_default(|names| format!(" among {}", list(names)));
             return Err(place.invalid(format!(
                 "no columns of probabilities{among}; choose them with --columns or, for class calls, pass --values votes"
             )));

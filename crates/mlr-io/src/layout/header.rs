@@ -126,7 +126,7 @@ fn row_of_numbers(table: &Table, numeric: &[usize], clues: &Clues<'_>) -> FirstR
     let first: Vec<f64> = numeric.iter().map(|&column| table.numbers(column)[0]).collect();
     let mut sorted = first.clone();
     sorted.sort_by(f64::total_cmp);
-    if sorted.windows(2).any(|pair| pair[0] == pair[1]) {
+    if sorted.array_windows().any(|[value, next]| value == next) {
         return FirstRow::Prediction;
     }
     let are_whole = first.iter().all(|value| value.fract() == 0.0);
@@ -139,7 +139,7 @@ fn row_of_numbers(table: &Table, numeric: &[usize], clues: &Clues<'_>) -> FirstR
     if clues.values == ValueKind::Probabilities && (!are_shares || (are_the_classes && !sums_to_one)) {
         return FirstRow::Header;
     }
-    let is_count = sorted[0] <= 1.0 && sorted.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
+    let is_count = sorted[0] <= 1.0 && sorted.array_windows().all(|&[value, next]| next == value + 1.0);
     // A data frame lists its classes in order, so any other order is likelier to be a sure prediction.
     let is_in_order = first == sorted && first != [1.0];
     let are_bare = numeric.iter().all(|&column| !table.text(column, 0).contains(['.', ',', '%']));

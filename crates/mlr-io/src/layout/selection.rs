@@ -33,7 +33,7 @@ impl<'a> Patterns<'a> {
     fn check_all_met(&self, first: &Source<'_>) -> Result<()> {
         let Some((name, ..)) = self.given.iter().find(|(.., is_met)| !is_met) else { return Ok(()) };
         let header = first.table().and_then(|table| table.header.as_ref());
-        let known = header.map_or(String::new(), |header| format!("; the columns are {}", list(header)));
+        let known = header.map_or_default(|header| format!("; the columns are {}", list(header)));
         Err(first.whole().invalid(format!(
             "no column is named {}, as {} says{known}",
             quote(name),

@@ -94,6 +94,6 @@ pub fn boundaries(name: &str) -> impl DoubleEndedIterator<Item = usize> + '_ {
 /// A name's words and numbers, in lower case.
 pub fn words(name: &str) -> Vec<String> {
     let cuts: Vec<usize> = [0].into_iter().chain(boundaries(name)).chain([name.len()]).collect();
-    let parts = cuts.windows(2).map(|ends| &name[ends[0]..ends[1]]);
+    let parts = cuts.array_windows().map(|&[start, end]| &name[start..end]);
     parts.filter(|part| part.starts_with(char::is_alphanumeric)).map(str::to_lowercase).collect()
 }

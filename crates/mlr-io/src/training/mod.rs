@@ -164,7 +164,7 @@ impl<'a> Training<'a> {
             }
             (None, soft) => {
                 let table = soft.map(|member| input.read(&member)).transpose()?;
-                (Targets::Soft(table.map_or(Vec::new(), |table| table.into_vec())), "as soft targets".into())
+                (Targets::Soft(table.map_or_default(|table| table.into_vec())), "as soft targets".into())
             }
         };
         input.draw_up_account(incomplete, options.missing, &format!("labels {how}"), &[]);
@@ -252,7 +252,7 @@ impl Input<'_> {
             header,
             delimiter: options.delimiter,
             decimal: options.decimal,
-            ids: first.table().map_or(Vec::new(), |table| ids::names_of(table, &first.ids)),
+            ids: first.table().map_or_default(|table| ids::names_of(table, &first.ids)),
             has_given_classes: options.classes.is_some(),
             is_wide: member::is_only_input(&self.sources) && !is_stack && self.members.len() > 1,
             is_unlike_probabilities: self.values == ValueKind::Logits && self.members.iter().all(is_unlike),

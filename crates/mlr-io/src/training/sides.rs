@@ -85,7 +85,7 @@ impl Input<'_> {
 
     pub(super) fn weights(&self, side: &Side) -> Result<Vec<f64>> {
         let (source, column) = side.columns[0];
-        let own = self.sources[source].table().map_or(Vec::new(), |table| table.numbers(column).to_vec());
+        let own = self.sources[source].table().map_or_default(|table| table.numbers(column).to_vec());
         let weights = self.in_our_rows(side, own);
         let Some(row) = weights.iter().position(|weight| !(0.0..=Dataset::MAX_WEIGHT).contains(weight))
         else {

@@ -11,7 +11,7 @@ use crate::split::Structure;
 use mlr_core::{Dataset, Shape};
 use mlr_kernels::dense::{Matrix, Precision};
 use mlr_kernels::{axpy, dot};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 
 /// The hidden units for each class, and the least and most in all.
 const UNITS_A_CLASS: usize = 2;

@@ -101,7 +101,7 @@ impl Cases {
         Self {
             weights,
             positives,
-            parts: parts.map_or(Vec::new(), |parts| rows.iter().map(|&row| parts.of_row[row]).collect()),
+            parts: parts.map_or_default(|parts| rows.iter().map(|&row| parts.of_row[row]).collect()),
             part_count: parts.map_or(0, |parts| parts.count),
         }
     }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use mlr_core::theory::CanonicalForm;
 use mlr_core::{Dataset, Layout, Predictions};
 use mlr_stack::{Method, Model, Recipe, Structure};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use std::path::PathBuf;
 
 const THETAS: [f64; 7] = [0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99];

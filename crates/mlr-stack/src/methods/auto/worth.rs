@@ -98,7 +98,7 @@ impl<'a> Judge<'a> {
     fn worth(&self, stacks: &Stacks, sensitivity: &Sensitivity, blend: Option<&Mixture>) -> Vec<f64> {
         let count = self.data.shape().classifiers();
         let kept = sensitivity.kept();
-        let blended = blend.map_or(Vec::new(), Mixture::needed);
+        let blended = blend.map_or_default(Mixture::needed);
         let needed: Vec<usize> = (0..count).filter(|at| kept.contains(at) || blended.contains(at)).collect();
         let variant = |absent: Option<usize>| match absent.filter(|classifier| kept.contains(classifier)) {
             Some(classifier) => Variant { stacks: sensitivity.without(stacks, classifier), absent },
@@ -125,7 +125,7 @@ impl<'a> Judge<'a> {
         let has_classifiers =
             blend.needed().first().is_some_and(|&first| first < self.data.shape().classifiers());
         match has_classifiers || elimination.idle > 0 {
-            true => self.worth(stacks, sensitivity, Some(blend).filter(|_| has_classifiers)),
+            true => self.worth(stacks, sensitivity, has_classifiers.then_some(blend)),
             false => elimination.worth.clone(),
         }
     }

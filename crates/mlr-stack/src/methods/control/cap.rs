@@ -56,8 +56,7 @@ pub fn choose(fitting: Fitting<'_>, data: &Dataset<'_>, cap: usize) -> Result<Ve
         let optima =
             parallel::map(candidates, parallel::ALWAYS, |allowed| solve_subset(fitting, data, &allowed));
         let optima = optima.into_iter().collect::<Result<Vec<_>>>()?;
-        used =
-            optima.into_iter().min_by(|a, b| a.loss.total_cmp(&b.loss)).map_or(Vec::new(), |best| best.used);
+        used = optima.into_iter().min_by(|a, b| a.loss.total_cmp(&b.loss)).map_or_default(|best| best.used);
     }
     // A constant uses no classifier, but one must carry it.
     used.resize(used.len().clamp(1, cap), 0);

@@ -4,7 +4,7 @@ use super::chains::{Residue, SYMBOLS, by_chain, labelled, window};
 use super::softmax;
 use mlr_stack::{Learner, LearnerError, Predictor};
 use rand::seq::SliceRandom;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 const REACH: usize = 8;
