@@ -242,3 +242,18 @@ fn copies_of_a_row_share_a_term_and_keep_the_optimum() {
         }
     }
 }
+
+#[test]
+fn a_dense_optimum_is_reached_in_few_rounds_from_any_start() {
+    let arrays = Family::Dense.generate(14_000, 3, 27, 0).unwrap();
+    let data = arrays.dataset().unwrap();
+    let problem = Problem::new(&data, Loss::CrossEntropy).unwrap();
+    let cold = solve(&problem);
+    assert!(2 * cold.coefficients.non_zeros().len() > data.shape().coefficients());
+    assert!(cold.trace.len() <= 4, "{:?}", cold.trace);
+
+    let vertex = random_vertex(data.shape(), 1);
+    let settings = Settings { warm_start: Some(&vertex), ..Settings::default() };
+    let warm = GradientProjection::default().solve(&problem, &settings).unwrap();
+    assert_close(&[warm.objective], &[cold.objective], 1e-9);
+}

@@ -54,6 +54,8 @@ pub struct Descent<'a> {
     is_far: bool,
     /// Whether the curvature on this working set is still to be taken. The iterate may lack its gradient too.
     lacks_curvature: bool,
+    /// Whether a dense optimum is expected, with a Hessian that changes little. A step that raises the gap ends that.
+    is_dense: bool,
     /// The certified gap with which the last round began.
     last_round_gap: f64,
     model_solver: ModelSolver,
@@ -81,6 +83,7 @@ impl<'a> Descent<'a> {
             takes_expectation_steps: metric == Metric::Hessian && problem.loss() == Some(Loss::CrossEntropy),
             is_far: false,
             lacks_curvature: true,
+            is_dense: false,
             last_round_gap: f64::INFINITY,
             model_solver: ModelSolver::new(is_quadratic),
             entries: Vec::new(),
@@ -88,6 +91,11 @@ impl<'a> Descent<'a> {
             iterate: Iterate::default(),
             last_gap: f64::INFINITY,
         }
+    }
+
+    /// Says that the optimum is dense, and that the rows far outnumber the entries.
+    pub fn expect_dense_optimum(&mut self) {
+        self.is_dense = true;
     }
 
     /// How many steps one working set deserves before it is priced again.
@@ -192,7 +200,9 @@ impl<'a> Descent<'a> {
     /// price of a Hessian each time, while this gives each its share at once.
     fn expectation_steps(&mut self, goal: f64, monitor: &Monitor<'_>) -> bool {
         self.objective.renews_hessian = false;
-        let inner = self.set.toward_centre(&self.iterate.x, expectation::INTERIOR_SHARE);
+        let share =
+            if self.is_dense { expectation::DENSE_INTERIOR_SHARE } else { expectation::INTERIOR_SHARE };
+        let inner = self.set.toward_centre(&self.iterate.x, share);
         let mut point = self.objective.evaluate(inner, &[]);
         let mut last_gap = f64::INFINITY;
         loop {
@@ -221,12 +231,24 @@ impl<'a> Descent<'a> {
         let is_stagnant = gap > tuning::STAGNANT_RATE * self.last_gap;
         // A Newton step about squares the gap.
         let one_step_may_finish = gap * gap <= goal;
-        let is_worth_renewing = is_stagnant || ((is_far || is_slowing) && !one_step_may_finish);
+        self.is_dense &= gap < self.last_gap;
+        let is_worth_renewing = if self.is_dense && gap < tuning::SETTLED_GAP && self.has_costly_hessian() {
+            let steps_left = (goal / gap).ln() / (gap / self.last_gap).ln();
+            // One that the last step renewed has not yet been tried.
+            steps_left > tuning::AFFORDABLE_STEPS && !self.objective.renews_hessian
+        } else {
+            is_stagnant || ((is_far || is_slowing) && !one_step_may_finish)
+        };
         self.objective.renews_hessian = is_worth_renewing && !self.is_quadratic;
         if is_stagnant && gap < tuning::FLAT_REGION {
             self.model_solver.extend_grace();
         }
         self.last_gap = gap;
+    }
+
+    /// Whether several steps with an old Hessian are quicker than one with a new one.
+    fn has_costly_hessian(&self) -> bool {
+        matches!(&self.objective.geometry, Geometry::Hessian(own) if own.stored() >= tuning::WIDE_BLOCK * own.size())
     }
 
     /// The gap to which the second-order model is minimised. For the quadratic cost the model is exact.

@@ -28,13 +28,17 @@ pub fn solve(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> 
 
         // 2. Price: the same gradient chooses the working set, and how well to solve it.
         let final_goal = tuning::rounds::TOLERANCE_SHARE * settings.tolerance;
-        let takes_every_entry = is_small(problem);
-        let entries = if takes_every_entry {
-            problem.feasible().entries().collect()
-        } else {
-            pricing::choose(problem.feasible(), &v, certifier.gradient())
+        let priced =
+            (!is_small(problem)).then(|| pricing::choose(problem.feasible(), &v, certifier.gradient()));
+        let is_dense =
+            iterations > 0 && priced.as_ref().is_some_and(|own| shows_dense_optimum(problem, &v, own));
+        if is_dense {
+            descent.expect_dense_optimum();
+        }
+        let (entries, goal) = match priced.filter(|_| !is_dense) {
+            Some(entries) => (entries, forcing_goal(gap).max(final_goal)),
+            None => (problem.feasible().entries().collect(), final_goal),
         };
-        let goal = if takes_every_entry { final_goal } else { forcing_goal(gap).max(final_goal) };
         if let Err(error) = check_memory(&entries) {
             let solution = monitor.finish(v, certificate, iterations, Status::Inexact);
             return Ok(Solution { detail: Some(error.to_string()), ..solution });
@@ -99,6 +103,16 @@ fn is_small(problem: &Problem<'_>) -> bool {
     };
     // A free column has one entry for each class.
     problem.feasible().entry_count() <= columns * problem.shape().classes()
+}
+
+/// Whether the entries that were priced at `v`, which some steps have led to, show that most will be needed.
+fn shows_dense_optimum(problem: &Problem<'_>, v: &Coefficients, priced: &[Entry]) -> bool {
+    let all = problem.feasible().entry_count() as f64;
+    let priced = priced.len() as f64;
+    problem.loss() == Some(Loss::CrossEntropy)
+        && problem.effective_samples() >= tuning::rounds::DENSE_ROWS * all
+        && priced >= tuning::rounds::DENSE_SHARE * all
+        && priced >= tuning::rounds::DENSE_GROWTH * v.non_zeros().len() as f64
 }
 
 /// The gap to reach on a working set, given the full gap: the forcing term of an inexact Newton method.

@@ -30,6 +30,14 @@ pub mod rounds {
     /// The same for cross-entropy, whose every step reads the working set's columns.
     pub const SMALL_ENTROPY_COLUMNS: usize = 12;
 
+    /// A working set that has grown by nearly the most that pricing allows, which is a factor of three,
+    /// shows a dense optimum.
+    pub const DENSE_GROWTH: f64 = 2.5;
+    /// If it has this share of all entries, the next would have them all. Taking them now spares several rounds.
+    pub const DENSE_SHARE: f64 = 0.33;
+    /// That pays with this many rows for each entry. With fewer, the model of so large a set takes most of the time.
+    pub const DENSE_ROWS: f64 = 6.0;
+
     /// The share of the tolerance that a working set is solved to at most. The rest is room for the
     /// rounding by which the full gradient differs.
     pub const TOLERANCE_SHARE: f64 = 0.3;
@@ -53,6 +61,13 @@ pub mod descent {
     pub const KEPT_SET_GROWTH: f64 = 1.5;
     /// An old Hessian still serves while each step leaves at most this share of the gap.
     pub const SUPERLINEAR_RATE: f64 = 0.03;
+    /// With blocks this wide, a Hessian costs several steps.
+    pub const WIDE_BLOCK: usize = 64;
+    /// Such a Hessian serves while the goal is at most this many steps away, at the last step's rate. That
+    /// is more than a new one costs, since the rate of the first steps is far below that of the later ones.
+    pub const AFFORDABLE_STEPS: f64 = 16.0;
+    /// Above this gap some outputs are still collapsed, and a step by an old Hessian runs into their poles.
+    pub const SETTLED_GAP: f64 = 0.5;
     /// A step that leaves more than this share of the gap shows that the model, or the accuracy to
     /// which it was solved, is holding the method back.
     pub const STAGNANT_RATE: f64 = 0.3;
@@ -89,6 +104,8 @@ pub mod expectation {
     pub const NEAR_GAP: f64 = 0.1;
     /// The share of the start that is the centre of the working set, since the update cannot raise a zero.
     pub const INTERIOR_SHARE: f64 = 0.15;
+    /// The same on the way to a dense optimum, which is nearer the centre.
+    pub const DENSE_INTERIOR_SHARE: f64 = 0.5;
     /// The updates go on while each leaves less than this share of the gap.
     pub const RATE: f64 = 0.7;
     /// The least factor of an entry, which a penalty could otherwise make negative.
