@@ -141,6 +141,11 @@ impl<'a> Descent<'a> {
             && self.entries.iter().zip(&self.iterate.x).all(|(&entry, &value)| v[entry] == value)
     }
 
+    /// The current working set.
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
     pub fn value(&self) -> f64 {
         self.iterate.value
     }

@@ -6,6 +6,7 @@ use mlr_core::working_set::{Certifier, pricing, start};
 use mlr_core::{
     Certificate, Coefficients, Entry, Error, Loss, Monitor, Problem, Result, Settings, Solution, Status,
 };
+use std::collections::BTreeSet;
 
 /// Runs rounds until the gap is within the tolerance, a limit is reached or the run stalls.
 pub fn solve(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> Result<Solution> {
@@ -14,6 +15,8 @@ pub fn solve(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> 
     let mut certifier = Certifier::new(problem);
     let mut descent = Descent::new(problem, metric);
     let mut iterations = 0;
+    let mut last_gap = f64::INFINITY;
+    let mut is_cycling = false;
 
     loop {
         // 1. Certify: one full gradient bounds the distance from the optimum.
@@ -35,8 +38,11 @@ pub fn solve(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> 
         if is_dense {
             descent.expect_dense_optimum();
         }
+        is_cycling |= last_gap < gap && gap < tuning::rounds::CYCLING_GAP;
+        last_gap = gap;
+        let kept = if is_cycling { descent.entries() } else { &[] };
         let (entries, goal) = match priced.filter(|_| !is_dense) {
-            Some(entries) => (entries, forcing_goal(gap).max(final_goal)),
+            Some(entries) => (joined(entries, kept), forcing_goal(gap).max(final_goal)),
             None => (problem.feasible().entries().collect(), final_goal),
         };
         if let Err(error) = check_memory(&entries) {
@@ -115,6 +121,18 @@ fn shows_dense_optimum(problem: &Problem<'_>, v: &Coefficients, priced: &[Entry]
         && priced >= tuning::rounds::DENSE_GROWTH * v.non_zeros().len() as f64
 }
 
+/// Sorted entries, with those of the `earlier` ones that belong to the same classifiers.
+fn joined(mut entries: Vec<Entry>, earlier: &[Entry]) -> Vec<Entry> {
+    if earlier.is_empty() {
+        return entries;
+    }
+    let classifiers: BTreeSet<usize> = entries.iter().map(|entry| entry.classifier).collect();
+    entries.extend(earlier.iter().filter(|entry| classifiers.contains(&entry.classifier)));
+    entries.sort_unstable();
+    entries.dedup();
+    entries
+}
+
 /// The gap to reach on a working set, given the full gap: the forcing term of an inexact Newton method.
 fn forcing_goal(gap: f64) -> f64 {
     gap * gap.min(tuning::rounds::FORCING_CAP) * tuning::rounds::FORCING
@@ -128,4 +146,18 @@ fn check_memory(entries: &[Entry]) -> Result<()> {
         return Ok(());
     }
     Error::check_memory("the working set's Hessian", tuning::rounds::HESSIAN_COPIES * values)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A classifier that has left would come back with empty columns.
+    #[test]
+    fn earlier_entries_stay_only_with_their_classifier() {
+        let entry = |(class, classifier, output)| Entry { class, classifier, output };
+        let priced = [(0, 1, 0), (1, 1, 1)].map(entry);
+        let earlier = [(0, 0, 0), (0, 1, 0), (0, 1, 1)].map(entry);
+        assert_eq!(joined(priced.into(), &earlier), [(0, 1, 0), (0, 1, 1), (1, 1, 1)].map(entry));
+    }
 }

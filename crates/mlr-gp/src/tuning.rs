@@ -38,6 +38,9 @@ pub mod rounds {
     /// That pays with this many rows for each entry. With fewer, the model of so large a set takes most of the time.
     pub const DENSE_ROWS: f64 = 6.0;
 
+    /// Below this gap, a round that raises it shows that entries leave the working set only to come back.
+    pub const CYCLING_GAP: f64 = 0.02;
+
     /// The share of the tolerance that a working set is solved to at most. The rest is room for the
     /// rounding by which the full gradient differs.
     pub const TOLERANCE_SHARE: f64 = 0.3;
@@ -119,7 +122,7 @@ pub mod newton {
     /// only this share of the goal. Releasing them would chase rounding.
     pub const RELEASE_SHARE: f64 = 0.1;
     /// An inexact model is left once a sweep adds less than this share to the fall so far.
-    pub const LEAST_SWEEP_GAIN: f64 = 0.1;
+    pub const LEAST_SWEEP_GAIN: f64 = 0.01;
     /// The lengths at which a Newton step is projected onto the bounds. Each costs a product with
     /// the Hessian, so they fall quickly.
     pub const PROJECTED_LENGTHS: [f64; 6] = [1.0, 0.5, 0.2, 0.05, 0.01, 1e-3];

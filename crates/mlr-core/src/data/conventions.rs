@@ -36,7 +36,7 @@ impl ValueKind {
 
     #[inline(always)]
     fn convert_inline(self, row: &mut [f64]) {
-        let largest = row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let largest = mlr_kernels::largest(row);
         let least = if self == Self::Logits { f64::NEG_INFINITY } else { 0.0 };
         // With no early exit, the test is vectorised.
         let is_valid = row.iter().fold(true, |all, &value| all & (value >= least));
