@@ -65,13 +65,15 @@ impl Contest<'_, '_> {
         let mut seconds = Vec::new();
         let mut first_needed = Vec::new();
         let mut notices = Vec::new();
+        let entered = Instant::now();
         let predicted = Predicted::by_folds(self.tests, self.classes(), |fold, test, probabilities| {
-            if may_give_up && fitting.must_end() {
+            let Settings { time_limit, interrupt, .. } = fitting.settings();
+            let folds_left = (self.tests.len() - fold) as f64;
+            let time_needed = entered.elapsed().mul_f64(folds_left / fold.max(1) as f64);
+            if may_give_up && (fitting.must_end() || time_limit.is_some_and(|left| left < time_needed)) {
                 return Ok(None);
             }
             let (train, structure) = (self.training)(fold)?;
-            let Settings { time_limit, interrupt, .. } = fitting.settings();
-            let folds_left = (self.tests.len() - fold) as f64;
             let share = if may_give_up { (FOLD_ALLOWANCE / folds_left).min(1.0) } else { 1.0 };
             let time_limit = time_limit.map(|left| left.mul_f64(share));
             let settings = Settings { time_limit, interrupt, ..candidate.recipe.settings };

@@ -85,7 +85,7 @@ fn leave_out_heavy_rivals(candidates: &mut Vec<Candidate<'_>>, data: &Dataset<'_
 pub struct Explanation {
     /// The model.
     pub model: Model,
-    /// For `mlr` and `pool`, the cost of doing without each classifier that it uses.
+    /// For `mlr` and `pool`, the cost of doing without each classifier that it uses, if there was time.
     pub drop_costs: Vec<Importance>,
 }
 
@@ -97,7 +97,7 @@ pub fn explain(recipe: &Recipe<'_>, job: Job<'_>, comparison: &Comparison) -> Re
         recipe.settings.time_limit.map(|limit| limit.saturating_sub(comparison.elapsed));
     let fitting = Fitting::start(recipe);
     let model = recipe.fit(job.data, job.structure)?.model.with_conventions(job.conventions.clone())?;
-    if !method.is_certified() {
+    if !method.is_certified() || fitting.must_end() {
         return Ok(Explanation { model, drop_costs: Vec::new() });
     }
     let shrinkage = Shrinkage::Fixed(model.record().map_or(0.0, |record| record.shrinkage));

@@ -7,13 +7,15 @@ use crate::methods::linear;
 use crate::recipe::{Recipe, Shrinkage};
 use crate::score::LinearLoss;
 use crate::split::Structure;
-use mlr_core::{Coefficients, Dataset, Problem};
+use mlr_core::{Coefficients, Dataset, Problem, spread_rows};
 use mlr_kernels::parallel;
 
 const FOLDS: usize = 5;
-/// Once this many rows have been held out, more folds would hardly change a choice. Two are always run.
+/// Once this many rows have been held out, more folds would hardly change a choice. Two are run all the same.
 pub const ENOUGH_ROWS: usize = 20_000;
 const LEAST_FOLDS: usize = 2;
+/// A fold that holds out this many rows is the only one, and scores no more of them.
+const AMPLE_ROWS: usize = 10 * ENOUGH_ROWS;
 /// A row's places in the splits, and its weight in a fold.
 const BYTES_A_ROW: usize = 64;
 
@@ -46,7 +48,7 @@ pub fn best_candidate(
     let data = &data.with_unit_free_weights();
     let mut splits = structure.splits(data, FOLDS, recipe.seed)?;
     // In time order, the last splits are the most like the whole.
-    let wanted = ENOUGH_ROWS.div_ceil(splits[0].test.len()).max(LEAST_FOLDS);
+    let wanted = folds_wanted(splits[0].test.len());
     splits.drain(..splits.len().saturating_sub(wanted));
     let statistics = match FoldStatistics::suit(recipe, data) {
         true => Some(FoldStatistics::new(fitting, data, &splits)?),
@@ -66,7 +68,8 @@ pub fn best_candidate(
                 linear::problem(recipe, &train)?
             }
         };
-        let test = data.take(&split.test)?;
+        let scored = spread_rows(split.test.len(), AMPLE_ROWS).into_iter().map(|at| split.test[at]);
+        let test = data.take(&scored.collect::<Vec<_>>())?;
         let test_weight = test.totals().sum;
         score(&Fold { problem: &problem, recipe, test: LinearLoss::new(&test, recipe.loss)?, test_weight })
     });
@@ -77,15 +80,20 @@ pub fn best_candidate(
     Ok((0..scored).min_by(|&a, &b| total(a).total_cmp(&total(b))).unwrap_or(0))
 }
 
+fn folds_wanted(test_rows: usize) -> usize {
+    if test_rows >= AMPLE_ROWS { 1 } else { ENOUGH_ROWS.div_ceil(test_rows.max(1)).clamp(LEAST_FOLDS, FOLDS) }
+}
+
 /// About how many bytes validation takes, when one fit takes `fit`. Each running fold copies its test rows.
 pub fn validation_memory(recipe: &Recipe<'_>, data: &Dataset<'_>, fit: u64) -> u64 {
     if !recipe.early_stopping && recipe.shrinkage != Shrinkage::Validated {
         return 0;
     }
-    let rows = (size_of::<f32>() * data.samples() * data.shape().columns()) as u64;
-    let folds = FOLDS as u64;
+    let test_rows = data.samples() / FOLDS;
+    let copy = (size_of::<f32>() * test_rows.min(AMPLE_ROWS) * data.shape().columns()) as u64;
+    let folds = folds_wanted(test_rows) as u64;
     let running = folds.min(parallel::threads() as u64);
     let fits = if FoldStatistics::suit(recipe, data) { folds } else { running };
     let path = if recipe.early_stopping { super::early_stopping::memory(data.shape()) } else { 0 };
-    fits * fit + running * (rows / folds + path) + (BYTES_A_ROW * data.samples()) as u64
+    fits * fit + running * (copy + path) + (BYTES_A_ROW * data.samples()) as u64
 }
