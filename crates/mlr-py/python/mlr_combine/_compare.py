@@ -74,11 +74,20 @@ def compare(
     table.notices = [notice["message"] for notice in result["notices"]]
     table.read = result["read"]
     table.report = report
-    table.held_out = np.full((result["samples"], outputs.shape[1]), np.nan)
-    table.held_out[result["tested"]] = outputs[
-        :, np.argsort(restore(result["labels"]["type"], result["labels"]["values"]))
-    ]
+    order = np.argsort(restore(result["labels"]["type"], result["labels"]["values"]))
+    table.held_out = _in_place(outputs, result["tested"], result["samples"], order)
     return table
+
+
+def _in_place(outputs: Array, tested: list[int], samples: int, order: Array) -> Array:
+    """The outputs in their own rows, with the classes in order. A large matrix is copied only if it must be."""
+    if (order[1:] < order[:-1]).any():
+        outputs = outputs.take(order, axis=1)
+    if np.array_equal(tested, np.arange(samples)):
+        return outputs
+    held_out = np.full((samples, outputs.shape[1]), np.nan)
+    held_out[tested] = outputs
+    return held_out
 
 
 def _splits(splitter: Any, y: Any, groups: Any) -> list[tuple[list[int], list[int]]]:
