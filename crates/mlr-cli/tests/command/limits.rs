@@ -158,7 +158,7 @@ fn each_stated_limit_is_cited_under_a_cap() {
     scratch.write("text.csv", "a,b\n0.5,0.5\n");
     lengthen(&scratch, "text.csv", (16 << 30) + 1);
     scratch.write("wide.csv", "0,".repeat(1_048_576) + "1\n");
-    scratch.write("cells.csv", "0,".repeat(65_535) + "1\n" + &"1\n".repeat(32_768));
+    scratch.write("cells.csv", ("0,".repeat(65_535) + "1\n").repeat(64) + &"1\n".repeat(32_768));
     lengthen(&scratch, "cells.csv", (2 << 30) + 1);
     scratch.write("long.csv", "0,1,1,0,0,1,1,0\n".repeat(5_000_000));
     scratch.write("header.npy", [&b"\x93NUMPY\x01\x00\x11\x27"[..], &[b' '; 10_001]].concat());
