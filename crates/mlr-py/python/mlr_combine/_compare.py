@@ -66,7 +66,9 @@ def compare(
     text, report, outputs = _core.compare(rows, options, chosen, splits)
     result = json.loads(text)
     if result["ending"]:
-        warnings.warn("the comparison reached its time limit; see its notices", ConvergenceWarning, stacklevel=2)
+        warnings.warn(
+            "the comparison reached its time limit; see its notices", ConvergenceWarning, stacklevel=2
+        )
     table = Comparison(
         _row(entrant, kind) for kind in ("method", "classifier") for entrant in result[kind + "s"]
     )
@@ -80,7 +82,7 @@ def compare(
 
 
 def _in_place(outputs: Array, tested: list[int], samples: int, order: Array) -> Array:
-    """The outputs in their own rows, with the classes in order. A large matrix is copied only if it must be."""
+    """The outputs in their own rows, with the classes in order. They are copied only if they must be."""
     if (order[1:] < order[:-1]).any():
         outputs = outputs.take(order, axis=1)
     if np.array_equal(tested, np.arange(samples)):
