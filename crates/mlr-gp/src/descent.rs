@@ -237,7 +237,8 @@ impl<'a> Descent<'a> {
         // A Newton step about squares the gap.
         let one_step_may_finish = gap * gap <= goal;
         self.is_dense &= gap < self.last_gap;
-        let is_worth_renewing = if self.is_dense && gap < tuning::SETTLED_GAP && self.has_costly_hessian() {
+        let is_settled = self.is_dense && gap < tuning::SETTLED_GAP;
+        let is_worth_renewing = if is_settled && self.has_costly_hessian() {
             let steps_left = (goal / gap).ln() / (gap / self.last_gap).ln();
             // One that the last step renewed has not yet been tried.
             steps_left > tuning::AFFORDABLE_STEPS && !self.objective.renews_hessian

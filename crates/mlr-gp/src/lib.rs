@@ -12,7 +12,7 @@
 //! choose a feasible point of finite cost                              start *
 //! each round:                                                         rounds
 //!     take a full gradient, and stop if its certified gap is small    certifier *
-//!     working set = the support and the entries that price best       pricing *
+//!     working set = the support and the entries that price best       choice, pricing *
 //!     each step, until the gap on the working set is small:           descent
 //!         release the bounds whose multipliers are negative           multipliers *
 //!         project the gradient onto the face, up to the bounds        rosen, newton
@@ -57,6 +57,7 @@
 
 #![forbid(unsafe_code)]
 
+mod choice;
 mod descent;
 mod embedded;
 mod newton;

@@ -77,11 +77,11 @@ def compare(
     table.read = result["read"]
     table.report = report
     order = np.argsort(restore(result["labels"]["type"], result["labels"]["values"]))
-    table.held_out = _in_place(outputs, result["tested"], result["samples"], order)
+    table.held_out = _in_own_rows(outputs, result["tested"], result["samples"], order)
     return table
 
 
-def _in_place(outputs: Array, tested: list[int], samples: int, order: Array) -> Array:
+def _in_own_rows(outputs: Array, tested: list[int], samples: int, order: Array) -> Array:
     """The outputs in their own rows, with the classes in order. They are copied only if they must be."""
     if (order[1:] < order[:-1]).any():
         outputs = outputs.take(order, axis=1)

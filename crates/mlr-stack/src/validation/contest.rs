@@ -70,7 +70,8 @@ impl Contest<'_, '_> {
             let Settings { time_limit, interrupt, .. } = fitting.settings();
             let folds_left = (self.tests.len() - fold) as f64;
             let time_needed = entered.elapsed().mul_f64(folds_left / fold.max(1) as f64);
-            if may_give_up && (fitting.must_end() || time_limit.is_some_and(|left| left < time_needed)) {
+            let would_not_finish = time_limit.is_some_and(|left| left < time_needed);
+            if may_give_up && (fitting.must_end() || would_not_finish) {
                 return Ok(None);
             }
             let (train, structure) = (self.training)(fold)?;

@@ -20,10 +20,10 @@ pub struct Importance {
 /// Refits the recipe's linear blend of the `allowed` classifiers without each that it uses. The
 /// dearest comes first.
 pub fn drop_costs(recipe: &Recipe<'_>, data: &Dataset<'_>, allowed: &[usize]) -> Result<Vec<Importance>> {
-    if allowed.len() < 2 {
+    let fitting = Fitting::start(*recipe);
+    if allowed.len() < 2 || fitting.must_end() {
         return Ok(Vec::new());
     }
-    let fitting = Fitting::start(*recipe);
     let whole = solve_subset(fitting, data, allowed)?;
     let costs = parallel::map(whole.used, parallel::ALWAYS, |classifier| {
         let others: Vec<usize> = allowed.iter().copied().filter(|&other| other != classifier).collect();

@@ -97,7 +97,7 @@ pub fn explain(recipe: &Recipe<'_>, job: Job<'_>, comparison: &Comparison) -> Re
         recipe.settings.time_limit.map(|limit| limit.saturating_sub(comparison.elapsed));
     let fitting = Fitting::start(recipe);
     let model = recipe.fit(job.data, job.structure)?.model.with_conventions(job.conventions.clone())?;
-    if !method.is_certified() || fitting.must_end() {
+    if !method.is_certified() {
         return Ok(Explanation { model, drop_costs: Vec::new() });
     }
     let shrinkage = Shrinkage::Fixed(model.record().map_or(0.0, |record| record.shrinkage));
