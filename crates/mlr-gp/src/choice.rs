@@ -41,8 +41,9 @@ impl<'a> Chooser<'a> {
             return self.every_entry();
         }
         let last_gap = self.last_gap.replace(gap);
-        let has_risen = last_gap.is_some_and(|last| gap > last);
-        self.is_cycling |= has_risen && gap < tuning::CYCLING_GAP;
+        // The share of its gap that the last round left. Far from the optimum it says little.
+        let rate = last_gap.filter(|_| gap < tuning::TELLING_GAP).map_or(0.0, |last| gap / last);
+        self.is_cycling |= rate > tuning::CYCLING_RATE;
 
         let priced = pricing::choose(self.problem.feasible(), v, gradient);
         // A start is sparse whatever the optimum is, so growth from it shows nothing.
@@ -51,7 +52,8 @@ impl<'a> Chooser<'a> {
             return Choice { is_dense: true, ..self.every_entry() };
         }
         let entries = if self.is_cycling { joined(priced, last_set) } else { priced };
-        Choice { entries, goal: forcing_goal(gap).max(self.final_goal), is_dense: false }
+        let goal = forcing_term(gap, rate) * gap;
+        Choice { entries, goal: goal.max(self.final_goal), is_dense: false }
     }
 
     fn every_entry(&self) -> Choice {
@@ -92,9 +94,14 @@ fn joined(mut entries: Vec<Entry>, earlier: &[Entry]) -> Vec<Entry> {
     entries
 }
 
-/// The gap to reach on a working set, given the full gap: the forcing term of an inexact Newton method.
-fn forcing_goal(gap: f64) -> f64 {
-    gap * gap.min(tuning::FORCING_CAP) * tuning::FORCING
+/// The share of the full gap that may be left on a working set, as in an inexact Newton method.
+///
+/// After a slow round, the entries outside the set matter more than the accuracy within it. The second
+/// term, Eisenstat and Walker's, then asks for less.
+fn forcing_term(gap: f64, rate: f64) -> f64 {
+    let by_gap = tuning::FORCING * gap.min(tuning::FORCING_CAP);
+    let by_rate = (tuning::RATE_FORCING * rate * rate).min(tuning::RATE_FORCING_CAP);
+    by_gap.max(by_rate)
 }
 
 #[cfg(test)]

@@ -37,6 +37,7 @@
 //! - If that needs very many faces, as near copies of a classifier do, a barrier method finds the last one.
 //! - Far from the optimum of cross-entropy, expectation–maximisation steps come first.
 //! - If the optimum proves dense, the working set is every entry, and each Hessian serves for several steps.
+//! - A working set is solved only as well as the last round's gain deserves \[6\].
 //! - A cost with no Hessian gets a self-scaling BFGS estimate of it \[4\].
 //! - A cross-entropy problem with many rows starts from the *coarse* optimum, that of a part of them.
 //!
@@ -54,6 +55,7 @@
 //! 4. Oren and Luenberger (1974), *Self-scaling variable metric (SSVM) algorithms*.
 //! 5. Hager and Zhang (2005), *A new conjugate gradient method with guaranteed descent and an
 //!    efficient line search*.
+//! 6. Eisenstat and Walker (1996), *Choosing the forcing terms in an inexact Newton method*.
 
 #![forbid(unsafe_code)]
 
