@@ -161,6 +161,12 @@ fn each_stated_limit_is_cited_under_a_cap() {
     scratch.write("cells.csv", ("0,".repeat(65_535) + "1\n").repeat(64) + &"1\n".repeat(32_768));
     lengthen(&scratch, "cells.csv", (2 << 30) + 1);
     scratch.write("long.csv", "0,1,1,0,0,1,1,0\n".repeat(5_000_000));
+    scratch.write("returns.csv", "0,1,1,0,0,1,1,0\r".repeat(5_000_000));
+    scratch.write("line.csv", "0,".repeat(10_000_000));
+    let rows = "0.5,0.5\n".repeat(100);
+    scratch.write("row.csv", rows.clone() + &"0,".repeat(40_000_000));
+    scratch.write("quote.csv", rows + "\"" + &"0.5,0.5\n".repeat(100));
+    lengthen(&scratch, "quote.csv", 400_000_000);
     scratch.write("header.npy", [&b"\x93NUMPY\x01\x00\x11\x27"[..], &[b' '; 10_001]].concat());
     scratch.write("model.json", "{");
     lengthen(&scratch, "model.json", (1 << 30) + 1);
@@ -172,6 +178,10 @@ fn each_stated_limit_is_cited_under_a_cap() {
         ("fit wide.csv --labels two.txt", "1048576"),
         ("fit cells.csv --labels two.txt", "2147483648 cells"),
         ("fit long.csv --labels two.txt", "GB of memory"),
+        ("fit returns.csv --labels two.txt", "GB of memory"),
+        ("fit line.csv --labels two.txt", "such long rows"),
+        ("fit row.csv --labels two.txt", "such long rows"),
+        ("fit quote.csv --labels two.txt", "such long rows"),
         ("fit classes.npy --labels two.txt", "limit of 536870912"),
         ("fit text.csv --labels two.txt", "16 GiB"),
         ("fit header.npy --labels two.txt", "oversized"),

@@ -150,6 +150,13 @@ fn choose_dialect(text: &str, options: &ReadOptions, remembered: &Reading) -> (D
         .unwrap_or_else(|| sample(Delimiter::Tab))
 }
 
+/// At most about how many cells [`sniff`] holds, whatever the delimiter.
+pub fn sniffed_cells(text: &str) -> usize {
+    let head = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
+    let lines = head.split(['\n', '\r']).filter(|line| !line.is_empty()).take(SAMPLE);
+    lines.map(|line| line.matches(['\t', ';', '|', ',', ' ']).count()).sum()
+}
+
 /// Returns `None` if the text has no cells.
 pub fn sniff(text: &str, options: &ReadOptions, remembered: &Reading) -> Option<Opening> {
     let (dialect, records) = choose_dialect(text, options, remembered);

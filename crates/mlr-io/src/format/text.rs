@@ -1,7 +1,8 @@
 //! Delimited text, parsed in pieces on several threads.
 
 use super::MAX_BYTES;
-use super::dialect::{Dialect, Opening, sniff};
+use super::dialect::{Dialect, Opening, sniff, sniffed_cells};
+use crate::error::quote;
 use crate::layout::words::is_id_name;
 use crate::table::{Column, MAX_CELLS, MAX_COLUMNS, Table};
 use crate::{Place, ReadOptions, Result, split_list};
@@ -17,6 +18,10 @@ const PARSING_WORK: usize = 4;
 
 /// Each number is held in its piece, and then in its column.
 const COPIES: usize = 2;
+/// A row's text is held by the parser and then by its column, each in a buffer that grows by doubling.
+const ROW_COPIES: usize = 4;
+/// A cell of the first rows takes the room of this many numbers: a string, and its places in the parser's records.
+const SNIFFED_CELL_VALUES: usize = 10;
 
 /// The rows of one piece. Lines count from the piece's start.
 #[derive(Default)]
@@ -39,16 +44,23 @@ pub fn read(file: String, bytes: &[u8], options: &ReadOptions, remembered: &Read
     if is_malformed {
         return Err(invalid("this is not UTF-8 text, .npy, .npz or Parquet; save it as CSV in UTF-8"));
     }
+    check_rows_fit(&file, SNIFFED_CELL_VALUES * sniffed_cells(&text))?;
     let opening = sniff(&text, options, remembered).ok_or_else(|| invalid("the file is empty"))?;
     if opening.width > MAX_COLUMNS {
         return Err(invalid(&format!("a table can have at most {MAX_COLUMNS} columns")));
     }
     // Each cell takes a byte at least, which bounds the error from blank lines.
     let check_lines = |lines: usize| check_size(&file, lines.saturating_mul(opening.width).min(text.len()));
-    let unquoted_lines = || text.split('"').step_by(2).map(|part| count(part, b'\n')).sum();
-    check_lines(count(&text, b'\n')).or_else(|_| check_lines(unquoted_lines()))?;
+    let line_end = if text.contains('\n') { b'\n' } else { b'\r' };
+    let unquoted_lines = || text.split('"').step_by(2).map(|part| count(part, line_end)).sum();
+    check_lines(count(&text, line_end)).or_else(|_| check_lines(unquoted_lines()))?;
     let is_verbatim = verbatim_columns(&opening, options, remembered);
-    let pieces = split(&text[opening.start..], PIECE_BYTES.max(PIECE_BYTES_A_COLUMN * opening.width));
+    let piece_bytes = PIECE_BYTES.max(PIECE_BYTES_A_COLUMN * opening.width);
+    let pieces = split(&text[opening.start..], piece_bytes, line_end);
+    // Only a very long row, or a quote that stays open, keeps a piece from ending near its size.
+    for piece in pieces.iter().filter(|piece| piece.len() > 2 * piece_bytes) {
+        check_rows_fit(&file, memory_as_one_row(piece, line_end))?;
+    }
     let pieces = parallel::map(
         pieces.into_iter().enumerate().collect(),
         PARSING_WORK * text.len(),
@@ -120,6 +132,20 @@ fn check_size(file: &str, cells: usize) -> Result<()> {
         .map_err(|error| Place::file(file).invalid(format!("{error}; save it as .npy")))
 }
 
+/// At most how many numbers' worth of memory the longest row of a piece takes.
+fn memory_as_one_row(piece: &str, line_end: u8) -> usize {
+    // Each byte of a line may end a cell, whose place the parser notes.
+    let cells = piece.split(char::from(line_end)).map(str::len).max().unwrap_or(0);
+    ROW_COPIES * piece.len() / size_of::<f64>() + COPIES * cells
+}
+
+/// Refuses rows that need more memory than there is. The parser would abort the process instead.
+fn check_rows_fit(file: &str, values: usize) -> Result<()> {
+    let problem = |error| format!("{error}; line ends may be missing, or a quote may not be closed");
+    mlr_core::Error::check_memory("reading such long rows", values)
+        .map_err(|error| Place::file(file).invalid(problem(error)))
+}
+
 fn count(text: &str, wanted: u8) -> usize {
     /// Whole vectors of bytes, and few enough that a byte can count them.
     const STRETCH: usize = 192;
@@ -132,12 +158,12 @@ fn line_breaks(text: &str) -> u32 {
 }
 
 /// Cuts at line ends that are outside quotes.
-fn split(mut text: &str, size: usize) -> Vec<&str> {
+fn split(mut text: &str, size: usize, line_end: u8) -> Vec<&str> {
     let mut pieces = Vec::new();
     while !text.is_empty() {
         let mut end = text.floor_char_boundary(size);
         let mut quotes = count(&text[..end], b'"');
-        for line in text[end..].split_inclusive('\n') {
+        for line in text[end..].split_inclusive(char::from(line_end)) {
             end += line.len();
             quotes += count(line, b'"');
             if quotes.is_multiple_of(2) {
@@ -236,9 +262,13 @@ impl Parser<'_> {
         if taken < width || cells.any(|extra| !extra.trim().is_empty()) {
             let found = self.dialect.cells(record).count();
             let delimiter = self.dialect.delimiter;
-            let advice = match record.as_slice().contains('\n') {
-                true => "a quote in it may not be closed".into(),
-                false => format!("if the delimiter is not {delimiter}, set --delimiter"),
+            let text = record.as_slice();
+            let advice = if text.contains('\n') {
+                "a quote in it may not be closed".into()
+            } else if found == 1 && !text.contains(|c: char| c.is_ascii_digit()) {
+                format!("if {} is not part of the table, remove that line", quote(text))
+            } else {
+                format!("if the delimiter is not {delimiter}, set --delimiter")
             };
             return Err(format!("the row has {found} of {width} cells; {advice}"));
         }

@@ -17,6 +17,7 @@ fn bad_predictions_are_located() {
         (b.replace("r1,0.25", "r1,0.5"), &["line 3", "1.25"]),
         (b.replace("r1,0.25", "r1,\u{1b}[2J"), &["line 3", "\\u{1b}[2J", "not a number"]),
         (b.replace("r1,0.25,", "r1,"), &["line 3", "3 of 4 cells"]),
+        (format!("```csv\n{b}```\n"), &["line 7", "\"```\" is not part of the table"]),
         (b.replace("r1", "r0"), &["\"r0\"", "repeated"]),
         (b.replace("r1", "r9"), &["no row has the id"]),
         (b.replace("cow", "yak"), &["b.csv", "\"cow\""]),
