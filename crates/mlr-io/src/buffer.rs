@@ -2,11 +2,32 @@
 
 use crate::{Error, Place, Result};
 use memmap2::MmapMut;
+use mlr_kernels::{memory, parallel};
 use std::io::Write;
 use std::ops::{Deref, DerefMut};
 
 /// A copy of fewer values stays on the heap, since a process can map only so many files.
 const LEAST_FILE_VALUES: usize = 1 << 15;
+/// About how many values are converted between two writes to the file. They are still in the cache by then.
+const WRITTEN_VALUES: usize = 1 << 18;
+/// Converting a value takes about as long as reading this many.
+pub const CONVERSION_WORK: usize = 8;
+
+/// Writes the values of the row with this position.
+pub trait RowFiller: Fn(usize, &mut [f64]) -> Result<()> + Sync {}
+
+impl<F: Fn(usize, &mut [f64]) -> Result<()> + Sync> RowFiller for F {}
+
+/// Fills the rows from `first` on. If several fail, the error is the earliest row's.
+fn fill_rows(values: &mut [f64], first: usize, width: usize, fill: &impl RowFiller) -> Result<()> {
+    let work = CONVERSION_WORK * values.len();
+    let stripes = parallel::stripes(values.len() / width, work, parallel::MAX_STRIPES);
+    let parts = parallel::split_mut(values, stripes.iter().map(|rows| rows.len() * width));
+    let outcomes = parallel::map(stripes.into_iter().zip(parts).collect(), work, |(rows, values)| {
+        rows.zip(values.chunks_mut(width)).try_for_each(|(row, values)| fill(first + row, values))
+    });
+    outcomes.into_iter().collect()
+}
 
 /// Numbers on the heap, or in a nameless temporary file that the system can page out.
 pub enum Buffer {
@@ -16,24 +37,16 @@ pub enum Buffer {
 }
 
 impl Buffer {
-    /// Calls `fill(row, values)` for each row in order.
-    pub fn on_heap(
-        rows: usize,
-        width: usize,
-        mut fill: impl FnMut(usize, &mut [f64]) -> Result<()>,
-    ) -> Result<Self> {
+    /// Calls `fill` for each row.
+    pub fn on_heap(rows: usize, width: usize, fill: impl RowFiller) -> Result<Self> {
         mlr_core::Error::check_memory("the input", rows * width)?;
-        let mut values = vec![0.0; rows * width];
-        values.chunks_mut(width).enumerate().try_for_each(|(row, values)| fill(row, values))?;
+        let mut values = memory::lazy_zeros(rows * width);
+        fill_rows(&mut values, 0, width, &fill)?;
         Ok(Self::Heap(values))
     }
 
     /// The same in a file, unless the copy is small or the machine has no temporary folder.
-    pub fn in_file(
-        rows: usize,
-        width: usize,
-        mut fill: impl FnMut(usize, &mut [f64]) -> Result<()>,
-    ) -> Result<Self> {
+    pub fn in_file(rows: usize, width: usize, fill: impl RowFiller) -> Result<Self> {
         let size = rows * width;
         let Some(Ok(mut file)) = (size >= LEAST_FILE_VALUES).then(tempfile::tempfile) else {
             return Self::on_heap(rows, width, fill);
@@ -47,10 +60,10 @@ impl Buffer {
         };
         // Writing, unlike filling the map, turns a full disk into an error.
         let mut values = Vec::new();
-        let height = LEAST_FILE_VALUES.div_ceil(width);
+        let height = WRITTEN_VALUES.div_ceil(width);
         for first in (0..rows).step_by(height) {
             values.resize(height.min(rows - first) * width, 0.0);
-            (first..).zip(values.chunks_mut(width)).try_for_each(|(row, values)| fill(row, values))?;
+            fill_rows(&mut values, first, width, &fill)?;
             file.write_all(bytemuck::cast_slice(&values)).map_err(failure)?;
         }
         #[expect(unsafe_code, reason = "mapping a file has no safe form")]

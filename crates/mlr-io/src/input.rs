@@ -1,7 +1,7 @@
 //! Aligned predictions, ready for `mlr-core`.
 
 use crate::account::Account;
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, CONVERSION_WORK};
 use crate::error::quote;
 use crate::labels::ClassFinder;
 use crate::member::{Cells, Member};
@@ -15,8 +15,8 @@ use std::borrow::Cow;
 /// The most values in an input whose arrays are converted on the heap.
 const HEAP_VALUES: usize = 1 << 22;
 
-/// Converting a value takes about as long as reading this many.
-const CONVERSION_WORK: usize = 8;
+/// The values that one task searches for gaps: enough to outweigh its start.
+const SEARCHED_VALUES: usize = 1 << 18;
 
 /// The classifiers of some files or arrays, in one order of classes and of rows.
 pub(crate) struct Input<'a> {
@@ -131,7 +131,7 @@ impl<'a> Input<'a> {
         let classes = self.layout.shape().classes();
         // With no early exit, the test is vectorised.
         let has_gap = |values: &[f64]| values.iter().fold(false, |any, value| any | value.is_nan());
-        if !has_gap(copy) {
+        if !parallel::map(copy.chunks(SEARCHED_VALUES).collect(), copy.len(), has_gap).contains(&true) {
             return Ok(Vec::new());
         }
         let gaps: Vec<usize> =
