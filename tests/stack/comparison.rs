@@ -195,6 +195,26 @@ fn with_no_time_only_the_baseline_is_scored() {
 }
 
 #[test]
+fn a_hurried_baseline_on_many_rows_is_still_the_best_classifier() {
+    // The second classifier is right with probability 0.8 and says so, and the first knows nothing.
+    let labels: Vec<u32> = (0..150_000).map(|row| row % 2).collect();
+    let call =
+        |(row, &label): (usize, &u32)| if (label == 1) == (row % 5 > 0) { [0.2, 0.8] } else { [0.8, 0.2] };
+    let blocks = [vec![0.5; 2 * labels.len()], labels.iter().enumerate().flat_map(call).collect()];
+    let predictions = mlr::Predictions::from_blocks(&mlr::Layout::new(2, 2).unwrap(), blocks).unwrap();
+    let data = mlr::Dataset::new(predictions, &labels).unwrap();
+    let structure = Structure { groups: Some((0..150_000).map(|row| row / 10).collect()), ordered: false };
+    let splits = structure.splits(&data, 2, 0).unwrap();
+    for aim in [Measure::LogLoss, Measure::Auc].map(Aim::Metric) {
+        let mut base = Recipe { aim: &aim, ..recipe(Method::Mlr) };
+        base.settings.time_limit = Some(std::time::Duration::ZERO);
+        let candidates = Candidate::each(&[Method::BestSingle], base);
+        let comparison = compare(&data, &structure, &splits, &candidates, &|_| ()).unwrap();
+        assert!((comparison.baseline.scores.accuracy - 0.8).abs() < 1e-9);
+    }
+}
+
+#[test]
 fn a_classifiers_card_is_its_score_on_all_the_rows() {
     // Enough rows for several stripes.
     let arrays = Family::Weak.generate(30_000, 2, 5, 0).unwrap();

@@ -26,6 +26,23 @@ fn shrinkage_and_early_stopping_beat_the_plain_fit_on_few_rows() {
     assert!(totals[1] < totals[0] && totals[2] < totals[0], "{totals:?}");
 }
 
+/// So many rows need no shrinkage, and the pool is far from this dense optimum.
+#[test]
+fn one_fold_of_a_million_rows_chooses_as_well_as_the_plain_fit() {
+    let arrays = Family::Dense.generate(1_100_000, 2, 3, 1).unwrap();
+    let data = arrays.dataset().unwrap();
+    let loss = |recipe| held_out(recipe, &data, 1_050_000);
+    let plain = recipe(Method::Mlr);
+    let best = loss(plain);
+    let gain = loss(recipe(Method::Pool)) - best;
+    assert!(gain > 0.01, "{gain}");
+    for validated in
+        [Recipe { shrinkage: Shrinkage::Validated, ..plain }, Recipe { early_stopping: true, ..plain }]
+    {
+        assert!(loss(validated) < best + 0.02 * gain);
+    }
+}
+
 #[test]
 fn the_path_is_certified_and_leaves_the_diagonal_gradually() {
     let arrays = Family::Weak.generate(100, 4, 4, 0).unwrap();

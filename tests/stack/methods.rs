@@ -1,7 +1,7 @@
 //! What every method shares, and each one's own definition.
 
 use crate::{fit, held_out, largest_difference, recipe};
-use mlr::stack::{Method, Model, Notice, Recipe, Scores, Shrinkage};
+use mlr::stack::{Aim, Measure, Method, Model, Notice, Recipe, Scores, Shrinkage, workflow};
 use mlr::{Combiner, Dataset, Layout, Loss, Predictions, Settings, Status};
 use mlr_bench::{Case, Family};
 use proptest::prelude::*;
@@ -107,6 +107,90 @@ fn every_long_method_ends_on_a_limit_with_a_model_and_says_so() {
             assert!(fitted.notices.iter().any(Notice::is_unconverged));
             assert!(Scores::of(&fitted.model.predict(data.predictions()).unwrap(), &data).is_ok());
         }
+    }
+}
+
+/// With so many classes, the Gram matrix, a softmax's sums and the choice of a rule are each broken off.
+#[test]
+fn a_limit_breaks_off_the_passes_of_a_wide_problem() {
+    let arrays = Family::Confused.generate(5_000, 2, 600, 1).unwrap();
+    let data = arrays.dataset().unwrap();
+    let quadratic = Recipe { loss: Loss::Quadratic, ..recipe(Method::Mlr) };
+    let f1 = Aim::Metric(Measure::F1);
+    for mut recipe in [
+        quadratic,
+        Recipe { shrinkage: Shrinkage::Validated, ..quadratic },
+        Recipe { early_stopping: true, ..quadratic },
+        Recipe { max_classifiers: Some(1), ..quadratic },
+        Recipe { aim: &f1, ..recipe(Method::BestSingle) },
+        Recipe { aim: &f1, ..recipe(Method::Auto) },
+        recipe(Method::LogPool),
+    ] {
+        recipe.settings.time_limit = Some(std::time::Duration::ZERO);
+        let fitted = fit(recipe, &data);
+        assert_eq!(fitted.ending, Some(Status::TimeLimit), "{}", recipe.method);
+        let outputs = fitted.model.predict(data.predictions()).unwrap();
+        let scores = Scores::of(&outputs, &data).unwrap();
+        assert!(scores.accuracy > 0.3, "{}: {}", recipe.method, scores.accuracy);
+        // A gap from a part of the rows would be false, so only the trivial one is claimed.
+        if recipe.loss == Loss::Quadratic && recipe.max_classifiers.is_none() {
+            let record = fitted.model.record().unwrap();
+            assert_eq!(record.gap, record.objective);
+        }
+        let likeliest: Vec<usize> = outputs.chunks(600).map(mlr::likeliest).collect();
+        assert_eq!(fitted.model.decide(&mut outputs.clone(), None).unwrap(), likeliest);
+    }
+}
+
+#[test]
+fn a_limit_that_is_not_reached_changes_nothing_but_rounding() {
+    // Enough columns and rows for several chunks of the Gram matrix.
+    let arrays = Family::Confused.generate(6_000, 2, 600, 1).unwrap();
+    let data = arrays.dataset().unwrap();
+    let objective = |time_limit| {
+        let settings = Settings { time_limit, ..Settings::default() };
+        let fitted = fit(Recipe { loss: Loss::Quadratic, settings, ..recipe(Method::Pool) }, &data);
+        assert_eq!(fitted.ending, None);
+        fitted.model.record().unwrap().objective
+    };
+    assert!((objective(None) - objective(Some(std::time::Duration::from_secs(3_600)))).abs() < 1e-9);
+}
+
+/// The reference adds up the outputs themselves, and has more classifiers than one pass multiplies.
+#[test]
+fn greedy_selection_by_the_quadratic_cost_matches_a_plain_search() {
+    let (samples, classifiers, classes) = (90, 60, 3);
+    let arrays = Family::Weak.generate(samples, classifiers, classes, 3).unwrap();
+    let weights: Vec<f64> = (0..samples).map(|row| (row % 4) as f64).collect();
+    let data = arrays.dataset().unwrap().weighted(&weights).unwrap();
+    let own = |classifier| (0..samples).flat_map(|row| data.predictions().row(classifier, row)).collect();
+    let members: Vec<Vec<f64>> = (0..classifiers).map(own).collect();
+    let loss = |outputs: &[f64]| -> f64 {
+        let target = |at: usize| f64::from(arrays.labels[at / classes] as usize == at % classes);
+        outputs.iter().enumerate().map(|(at, p)| weights[at / classes] * (p - target(at)).powi(2)).sum()
+    };
+    let mut averages = vec![vec![0.0; samples * classes]];
+    for size in (1..=100).map(f64::from) {
+        let last = averages.last().unwrap();
+        let with = |member: &Vec<f64>| -> Vec<f64> {
+            last.iter().zip(member).map(|(mean, own)| mean + (own - mean) / size).collect()
+        };
+        averages.push(members.iter().map(with).min_by(|a, b| loss(a).total_cmp(&loss(b))).unwrap());
+    }
+    let best = averages[1..].iter().min_by(|a, b| loss(a).total_cmp(&loss(b))).unwrap();
+
+    for (method, expected) in [(Method::Greedy, best), (Method::BestSingle, &averages[1])] {
+        let model =
+            fit(Recipe { loss: Loss::Quadratic, smoothing: Some(0.0), ..recipe(method) }, &data).model;
+        assert!(
+            largest_difference(&model.predict(data.predictions()).unwrap(), expected) < 1e-12,
+            "{method}"
+        );
+        let losses = workflow::training_losses(&model, &data, Loss::Quadratic).unwrap();
+        let mean = |outputs| 0.5 * loss(outputs) / weights.iter().sum::<f64>();
+        assert!(
+            largest_difference(&[losses.model, losses.best], &[mean(expected), mean(&averages[1])]) < 1e-12
+        );
     }
 }
 

@@ -2,7 +2,8 @@
 
 use crate::error::Result;
 use crate::notice::Notice;
-use mlr_core::{Dataset, Predictions, likeliest, spread_rows};
+use crate::split::spread_weighted_rows;
+use mlr_core::{Dataset, Predictions, likeliest};
 use mlr_kernels::parallel;
 
 /// The rows that are surveyed. The mistakes are gross, so more would only cost time.
@@ -24,12 +25,14 @@ const LEAST_RELABELLED: (f64, f64) = (0.03, 8.0);
 /// One of two classes' outputs is reversed if its correlation with that class is below minus this.
 const REVERSED_CORRELATION: f64 = 0.15;
 
-/// The rows on which the checks are made, spread over those that have weight.
+/// The rows on which a loss is estimated.
+pub fn scored_rows(data: &Dataset<'_>) -> Vec<usize> {
+    spread_weighted_rows(data, SURVEYED_ROWS)
+}
+
+/// The rows on which the classifiers are checked, which must show every class.
 pub fn surveyed_rows(data: &Dataset<'_>) -> Vec<usize> {
-    let most = SURVEYED_ROWS.max(ROWS_A_CLASS * data.shape().classes());
-    let Some(weights) = data.weights() else { return spread_rows(data.samples(), most) };
-    let weighted: Vec<usize> = (0..weights.len()).filter(|&row| weights[row] > 0.0).collect();
-    spread_rows(weighted.len(), most).into_iter().map(|at| weighted[at]).collect()
+    spread_weighted_rows(data, SURVEYED_ROWS.max(ROWS_A_CLASS * data.shape().classes()))
 }
 
 /// What one classifier does on the surveyed rows, each of which counts once.

@@ -50,6 +50,11 @@ impl<'a> Fitting<'a> {
         Self { recipe, ..self }
     }
 
+    /// The same for work that has no place of its own on the bar.
+    pub fn silent(self) -> Self {
+        self.with(Recipe { progress: None, ..self.recipe })
+    }
+
     /// The same with other rows elsewhere, or none.
     pub fn with_elsewhere(self, elsewhere: Option<Elsewhere<'a>>) -> Self {
         Self { elsewhere, ..self }
@@ -88,7 +93,7 @@ impl<'a> Fitting<'a> {
         }
     }
 
-    fn time_left(&self) -> Option<Duration> {
+    pub fn time_left(&self) -> Option<Duration> {
         self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
     }
 

@@ -41,11 +41,6 @@ impl Method {
         self.is_certified() || self == Self::Auto
     }
 
-    /// Whether it minimises, or chooses by, either of the paper's costs.
-    pub(crate) fn takes_either_loss(self) -> bool {
-        self.is_certified() || matches!(self, Self::Greedy | Self::BestSingle)
-    }
-
     /// Whether its outputs are a softmax, which is trained on the log-loss and needs no smoothing.
     pub(crate) fn ends_in_softmax(self) -> bool {
         matches!(self, Self::LogPool | Self::Logistic | Self::Mlp)

@@ -1,7 +1,7 @@
 //! Splits of the rows into training and test sets.
 
 use crate::error::{Error, Result};
-use mlr_core::Dataset;
+use mlr_core::{Dataset, spread_rows};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -92,14 +92,19 @@ impl Structure {
                 }
             }
             None => {
-                let mut shuffled = rows.to_vec();
+                // The classes go along with their rows, which spares a scattered read of the targets.
+                let with_class = |&row: &usize| (row as u32, data.target(row).likeliest() as u32);
+                let mut shuffled: Vec<(u32, u32)> = rows.iter().map(with_class).collect();
                 shuffled.shuffle(&mut random);
-                let mut by_class = vec![Vec::new(); data.shape().classes()];
-                for row in shuffled {
-                    by_class[data.target(row).likeliest()].push(row);
+                // The folds are dealt in turn, through one class after another.
+                let mut turns = vec![0; data.shape().classes() + 1];
+                shuffled.iter().for_each(|&(_, class)| turns[class as usize + 1] += 1);
+                for class in 1..turns.len() {
+                    turns[class] += turns[class - 1];
                 }
-                for (row, fold) in by_class.into_iter().flatten().zip((0..count as u32).cycle()) {
-                    folds[row] = fold;
+                for (row, class) in shuffled {
+                    folds[row as usize] = (turns[class as usize] % count) as u32;
+                    turns[class as usize] += 1;
                 }
             }
         }
@@ -170,6 +175,15 @@ fn too_few_rows() -> Error {
 /// The rows whose weight is above zero.
 pub(crate) fn weighted_rows(data: &Dataset<'_>) -> Vec<usize> {
     (0..data.samples()).filter(|&row| data.weight(row) > 0.0).collect()
+}
+
+/// At most `most` of those rows, from all over the data.
+pub(crate) fn spread_weighted_rows(data: &Dataset<'_>, most: usize) -> Vec<usize> {
+    if data.weights().is_none() {
+        return spread_rows(data.samples(), most);
+    }
+    let rows = weighted_rows(data);
+    spread_rows(rows.len(), most).into_iter().map(|at| rows[at]).collect()
 }
 
 /// The rows with each key, in order of first appearance.

@@ -12,7 +12,7 @@ mod terms;
 pub use entropy::{CrossEntropy, EntropyQuestion};
 pub use hessian::BlockDiagonal;
 pub use pointwise::PointwiseCost;
-pub use quadratic::{Gram, Quadratic, Statistics};
+pub use quadratic::{Gram, PoolProducts, Quadratic, Statistics};
 pub use second_order::{Curvature, Restriction, SecondOrder};
 
 pub(crate) use entropy::{LEAST_INPUT, LEAST_SHARE, PartitionedEntropy};

@@ -8,16 +8,22 @@ use crate::recipe::Recipe;
 use crate::rule::Rule;
 use crate::score::area::area;
 use crate::score::{Outputs, PROBABILITY_FLOOR};
-use crate::split::weighted_rows;
-use mlr_core::cost::Quadratic;
+use crate::split::spread_weighted_rows;
+use mlr_core::cost::PoolProducts;
 use mlr_core::internal::values_at;
-use mlr_core::{Coefficients, Dataset, Entry, Loss, Mixture, Shape, Status, spread_rows};
+use mlr_core::{Dataset, Loss, Mixture, Status};
 use mlr_kernels::{axpy, log_loss_of_sums, parallel, unweighted_log_loss_of_sums};
 
 /// The size of the ensemble that `greedy` builds, with replacement. It is AutoGluon's.
 const GREEDY_ROUNDS: usize = 100;
+/// The classifiers whose products one pass finds. That about doubles its time, and spares most later passes.
+const MULTIPLIED_AT_ONCE: usize = 24;
 /// The most of a classifier's probabilities that are ranked in order to choose one. More would seldom change the choice.
 const MAX_RANKED_VALUES: usize = 1 << 19;
+/// The most of all the classifiers' together, if a limit comes first. Ranking them takes some tens of milliseconds.
+const HURRIED_VALUES: usize = 1 << 21;
+/// The fewest rows that are then ranked, so that several classes are among them.
+const LEAST_HURRIED_ROWS: usize = 64;
 
 fn smoothing(recipe: &Recipe<'_>, data: &Dataset<'_>) -> f64 {
     recipe.smoothing_for(data.totals().effective_samples())
@@ -53,20 +59,24 @@ pub fn best_single(fitting: Fitting<'_>, data: &Dataset<'_>) -> Result<Outcome> 
         _ => Measure::Auc,
     };
     let goal = recipe.goal(data.shape().classes())?;
-    let rows = weighted_rows(data);
-    let rows: Vec<usize> = spread_rows(rows.len(), MAX_RANKED_VALUES / goal.ranks.len())
-        .into_iter()
-        .map(|at| rows[at])
-        .collect();
-    let areas = parallel::map((0..data.shape().classifiers()).collect(), parallel::ALWAYS, |classifier| {
-        area(&Outputs::of_classifier(data, classifier, &rows), &goal, measure, data, None).0
-    });
+    let shape = data.shape();
+    let areas_on = |fitting: Fitting<'_>, most_rows: usize| -> Option<Vec<f64>> {
+        let rows = spread_weighted_rows(data, most_rows);
+        let areas = parallel::map((0..shape.classifiers()).collect(), parallel::ALWAYS, |classifier| {
+            let outputs = (!fitting.must_end()).then(|| Outputs::of_classifier(data, classifier, &rows))?;
+            Some(area(&outputs, &goal, measure, data, None).0)
+        });
+        areas.into_iter().collect()
+    };
+    let rows = MAX_RANKED_VALUES / shape.classes();
+    let hurried_rows = (HURRIED_VALUES / shape.columns()).max(LEAST_HURRIED_ROWS).min(rows);
+    let (areas, ending) = match areas_on(fitting, rows) {
+        Some(areas) => (areas, None),
+        None => (areas_on(fitting.without_limits(), hurried_rows).unwrap_or_default(), fitting.ending()),
+    };
     let best = (0..areas.len()).rev().max_by(|&a, &b| areas[a].total_cmp(&areas[b]));
-    pool(
-        recipe,
-        data,
-        &(0..areas.len()).map(|classifier| f64::from(Some(classifier) == best)).collect::<Vec<_>>(),
-    )
+    let weights: Vec<f64> = (0..areas.len()).map(|classifier| f64::from(Some(classifier) == best)).collect();
+    Ok(pool(recipe, data, &weights)?.after(ending))
 }
 
 pub fn greedy(fitting: Fitting<'_>, data: &Dataset<'_>) -> Result<Outcome> {
@@ -82,7 +92,7 @@ fn select(fitting: Fitting<'_>, data: &Dataset<'_>, rounds: usize) -> Result<Out
     let recipe = &fitting.recipe;
     let mut ensemble: Box<dyn Ensemble> = match recipe.loss {
         Loss::CrossEntropy => Box::new(Logarithms::new(data, smoothing(recipe, data))),
-        Loss::Quadratic => Box::new(Squares::new(data)?),
+        Loss::Quadratic => Box::new(Squares::new(data)),
     };
     let mut counts = vec![0.0; data.shape().classifiers()];
     let mut least_loss = f64::INFINITY;
@@ -93,25 +103,32 @@ fn select(fitting: Fitting<'_>, data: &Dataset<'_>, rounds: usize) -> Result<Out
         let size = round as f64;
         let losses = ensemble.losses_with_each(size);
         let chosen = (0..losses.len()).min_by(|&a, &b| losses[a].total_cmp(&losses[b])).unwrap_or(0);
-        ensemble.add(chosen);
         counts[chosen] += 1.0;
         if losses[chosen] < least_loss || best_weights.is_empty() {
             least_loss = losses[chosen];
             best_weights = counts.iter().map(|count| count / size).collect();
         }
-        ending = fitting.ending().filter(|_| round < rounds);
+        if round == rounds {
+            break;
+        }
+        ending = fitting.ending();
         if ending.is_some() {
             break;
         }
+        ensemble.add(chosen, &losses);
     }
     Ok(pool(recipe, data, &best_weights)?.after(ending))
 }
 
-/// About how many bytes selection by cross-entropy takes.
-pub fn memory(data: &Dataset<'_>) -> u64 {
+/// About how many bytes selection takes. The quadratic cost keeps nothing for each row.
+pub fn memory(data: &Dataset<'_>, loss: Loss) -> u64 {
     /// A term's row, class, weight and sum.
     const VALUES_A_TERM: usize = 4;
-    let terms = data.samples() * if data.labels().is_some() { 1 } else { data.shape().classes() };
+    let terms = match loss {
+        Loss::Quadratic => 0,
+        Loss::CrossEntropy if data.labels().is_some() => data.samples(),
+        Loss::CrossEntropy => data.samples() * data.shape().classes(),
+    };
     (terms * (data.shape().classifiers() + VALUES_A_TERM) * size_of::<f64>()) as u64
 }
 
@@ -119,7 +136,8 @@ pub fn memory(data: &Dataset<'_>) -> u64 {
 trait Ensemble {
     /// For each classifier, the loss of the average of `size` members if it were the last.
     fn losses_with_each(&self, size: f64) -> Vec<f64>;
-    fn add(&mut self, classifier: usize);
+    /// Adds the classifier with the least of those losses.
+    fn add(&mut self, classifier: usize, losses: &[f64]);
 }
 
 /// Cross-entropy needs only the outputs that have a target.
@@ -164,15 +182,15 @@ impl Ensemble for Logarithms {
         parallel::map(outputs, 8 * values, |own| log_loss_of_sums(&self.sum, own, scale, &self.weights))
     }
 
-    fn add(&mut self, classifier: usize) {
+    fn add(&mut self, classifier: usize, _: &[f64]) {
         axpy(&mut self.sum, 1.0, &self.outputs[classifier]);
     }
 }
 
 /// The quadratic cost needs only the classifiers' products with each other and with the targets.
 struct Squares<'a> {
-    cost: Quadratic<'a>,
-    /// Each classifier's products with all of them, once it has been chosen.
+    data: &'a Dataset<'a>,
+    /// Each classifier's products with all of them, once it has been chosen or has come near that.
     products: Vec<Option<Vec<f64>>>,
     with_itself: Vec<f64>,
     with_target: Vec<f64>,
@@ -182,37 +200,34 @@ struct Squares<'a> {
     sum_with_target: f64,
 }
 
-/// The entries that pass a classifier's outputs on unchanged.
-fn diagonal(shape: Shape, classifier: usize) -> impl Iterator<Item = Entry> {
-    (0..shape.classes()).map(move |class| Entry { class, classifier, output: class })
-}
-
-/// The product of `vector` with each classifier's identity.
-fn traces(vector: &Coefficients) -> Vec<f64> {
-    let trace = |classifier| diagonal(vector.shape(), classifier).map(|entry| vector[entry]).sum();
-    (0..vector.shape().classifiers()).map(trace).collect()
-}
-
 impl<'a> Squares<'a> {
-    fn new(data: &'a Dataset<'a>) -> Result<Self> {
-        let cost = Quadratic::of(data)?;
-        let shape = data.shape();
-        let classifiers = shape.classifiers();
-        let square = |l| cost.hessian(&diagonal(shape, l).collect::<Vec<_>>()).diagonal().sum();
-        Ok(Self {
+    fn new(data: &'a Dataset<'a>) -> Self {
+        let PoolProducts { with_itself, with_target, .. } = PoolProducts::of(data, &[]);
+        let classifiers = data.shape().classifiers();
+        Self {
+            data,
             products: vec![None; classifiers],
-            with_itself: parallel::map((0..classifiers).collect(), 1_000 * shape.columns(), square),
-            with_target: traces(cost.linear()),
+            with_itself,
+            with_target,
             sum_with_each: vec![0.0; classifiers],
             sum_with_itself: 0.0,
             sum_with_target: 0.0,
-            cost,
-        })
+        }
     }
 
     /// The sum's product with itself, if this classifier were added.
     fn square_with(&self, classifier: usize) -> f64 {
         self.sum_with_itself + 2.0 * self.sum_with_each[classifier] + self.with_itself[classifier]
+    }
+
+    /// Finds the products of the best few classifiers that lack them.
+    fn multiply_best(&mut self, losses: &[f64]) {
+        let mut wanted: Vec<usize> = (0..losses.len()).filter(|&at| self.products[at].is_none()).collect();
+        wanted.sort_by(|&a, &b| losses[a].total_cmp(&losses[b]));
+        wanted.truncate(MULTIPLIED_AT_ONCE);
+        for (&classifier, products) in wanted.iter().zip(PoolProducts::of(self.data, &wanted).with_chosen) {
+            self.products[classifier] = Some(products);
+        }
     }
 }
 
@@ -225,15 +240,12 @@ impl Ensemble for Squares<'_> {
         (0..self.products.len()).map(loss).collect()
     }
 
-    fn add(&mut self, classifier: usize) {
+    fn add(&mut self, classifier: usize, losses: &[f64]) {
         self.sum_with_itself = self.square_with(classifier);
         self.sum_with_target += self.with_target[classifier];
-        let products = self.products[classifier].get_or_insert_with(|| {
-            let shape = self.cost.linear().shape();
-            let mut product = Coefficients::zeros(shape);
-            self.cost.multiply(&Coefficients::pool(shape, |l| f64::from(l == classifier)), &mut product);
-            traces(&product)
-        });
-        axpy(&mut self.sum_with_each, 1.0, products);
+        if self.products[classifier].is_none() {
+            self.multiply_best(losses);
+        }
+        axpy(&mut self.sum_with_each, 1.0, self.products[classifier].as_deref().unwrap_or_default());
     }
 }

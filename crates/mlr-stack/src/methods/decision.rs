@@ -13,8 +13,7 @@ use crate::rule::{Choice, Decision};
 use crate::score::Outputs;
 use crate::score::counts::{Counts, ratio};
 use crate::score::ranking::Step;
-use crate::split::weighted_rows;
-use mlr_core::{Dataset, Target, likeliest, spread_rows};
+use mlr_core::{Dataset, Shape, Target, likeliest, spread_rows};
 use mlr_kernels::{axpy, parallel};
 
 /// Each round moves the confusion matrix halfway to that of the last rule, so these leave a thousandth.
@@ -23,6 +22,8 @@ const ROUNDS: usize = 10;
 const MAX_VALUES: usize = 1 << 19;
 /// With many classes, each needs about this many rows.
 const ROWS_A_CLASS: usize = 50;
+/// After a limit, only about this many inputs are still predicted from. That takes a tenth of a second.
+const HURRIED_INPUTS: usize = 1 << 24;
 /// The values that one thread counts at a time.
 const CHUNK_VALUES: usize = 1 << 15;
 /// A precision that rests on fewer calls, or on fewer than half the positive rows, is luck.
@@ -42,15 +43,21 @@ fn sample_size(classes: usize) -> usize {
     (MAX_VALUES / classes).max(ROWS_A_CLASS * classes)
 }
 
-/// The rows on which a rule is chosen, when none can be held out.
-pub fn training_rows(aim: &Aim, data: &Dataset<'_>) -> Vec<usize> {
-    let rows = weighted_rows(data);
-    match aim {
-        Aim::MinPrecision(_) | Aim::MinRecall(_) => rows,
-        _ => spread_rows(rows.len(), sample_size(data.shape().classes()))
-            .into_iter()
-            .map(|at| rows[at])
-            .collect(),
+/// The limits that apply to choosing a rule. With few classes that is brief, and is done even after a limit.
+pub fn limits(fitting: Fitting<'_>, classes: usize) -> Fitting<'_> {
+    if sample_size(classes) * classes <= MAX_VALUES { fitting.without_limits() } else { fitting }
+}
+
+/// The most rows whose outputs the choice of a rule can use.
+pub fn rows_wanted(fitting: Fitting<'_>, shape: Shape) -> usize {
+    let classes = shape.classes();
+    match fitting.recipe.aim {
+        Aim::MinPrecision(_) | Aim::MinRecall(_) => usize::MAX,
+        _ if limits(fitting, classes).must_end() => 0,
+        _ if fitting.must_end() => {
+            (HURRIED_INPUTS / shape.columns()).clamp(ROWS_A_CLASS * classes, sample_size(classes))
+        }
+        _ => sample_size(classes),
     }
 }
 
@@ -77,12 +84,12 @@ pub fn fit(
         }
         _ if goal.aim.judges_calls() => {
             let mut sample = outputs.take(&spread_rows(outputs.rows.len(), sample_size(classes)));
-            if !evidence.is_calibrated {
+            if !evidence.is_calibrated && !fitting.must_end() {
                 let fitted = calibration::fit(fitting, &sample, data)?;
                 decision.calibration = fitted.is_gain.then_some(fitted.calibration);
             }
             decision.calibration.iter().for_each(|calibration| calibration.apply(&mut sample.probabilities));
-            decision.choice = best_in_expectation(goal, &sample, data);
+            decision.choice = best_in_expectation(fitting, goal, &sample, data);
         }
         _ => {}
     }
@@ -103,9 +110,10 @@ pub fn fit(
     Ok((decision, notice))
 }
 
-fn best_in_expectation(goal: &Goal, outputs: &Outputs, data: &Dataset<'_>) -> Choice {
+fn best_in_expectation(fitting: Fitting<'_>, goal: &Goal, outputs: &Outputs, data: &Dataset<'_>) -> Choice {
     let measure = match goal.aim {
         Aim::Metric(Measure::Accuracy) => return Choice::Likeliest,
+        Aim::Metric(_) if fitting.must_end() => return Choice::Likeliest,
         Aim::Metric(measure) => measure,
         _ => return Choice::Cheapest,
     };
@@ -120,7 +128,7 @@ fn best_in_expectation(goal: &Goal, outputs: &Outputs, data: &Dataset<'_>) -> Ch
         .iter()
         .map(|&weight| weight > 0.0)
         .collect();
-    for round in 0..ROUNDS {
+    for round in (0..ROUNDS).take_while(|_| !fitting.must_end()) {
         let choice = steepest_choice(goal, measure, &counts, &is_present);
         let reached = expected_counts(goal, &choice, outputs, data);
         // Balanced accuracy is linear in the confusion matrix, so its first rule is its best.

@@ -14,7 +14,7 @@ use mlr_core::{
     Coefficients, Dataset, FeasibleSet, FitRecord, Loss, Mixture, Problem, Settings, Shape, Solution,
     Statistics, Status,
 };
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// The multiplications, and the values, in one chunk of rows. Either takes a fraction of a second,
 /// so that a limit is seen in time.
@@ -22,6 +22,8 @@ const CHUNK_PRODUCTS: usize = 1 << 34;
 const CHUNK_VALUES: usize = 1 << 28;
 /// With fewer rows, adding a chunk's Gram matrix to the total would cost as much as forming it.
 const LEAST_CHUNK_ROWS: usize = 4_064;
+/// Under a limit, a chunk may be this many times shorter. With thousands of columns a whole one takes seconds.
+const SHORTENING: usize = 4;
 /// The time for a solve after a limit has passed, without which there would be no model.
 const LAST_SOLVE: Duration = Duration::from_millis(200);
 
@@ -38,6 +40,9 @@ pub fn problem<'a>(recipe: &Recipe<'_>, data: &'a Dataset<'a>) -> Result<Problem
 pub fn problem_in_time<'a>(fitting: Fitting<'_>, data: &'a Dataset<'a>) -> Result<Option<Problem<'a>>> {
     if !uses_statistics(&fitting.recipe, data) {
         return problem(&fitting.recipe, data).map(Some);
+    }
+    if fitting.must_end() {
+        return Ok(None);
     }
     match gather_statistics(fitting, data)? {
         (statistics, None) => Ok(Some(problem_of(&fitting.recipe, statistics)?.gathered_from(data)?)),
@@ -116,15 +121,29 @@ pub fn solve(fitting: Fitting<'_>, problem: &Problem<'_>) -> Result<Outcome> {
 /// The statistics of all the rows or, with the reason, of those that there was time for.
 pub fn gather_statistics(fitting: Fitting<'_>, data: &Dataset<'_>) -> Result<(Statistics, Option<Status>)> {
     let columns = data.shape().columns();
-    let height = (CHUNK_PRODUCTS / columns.pow(2)).min(CHUNK_VALUES / columns).max(LEAST_CHUNK_ROWS);
+    let whole = (CHUNK_PRODUCTS / columns.pow(2)).min(CHUNK_VALUES / columns).max(LEAST_CHUNK_ROWS);
+    let short = whole / SHORTENING;
     let mut statistics = Statistics::new(data.predictions().layout())?;
-    for first in (0..data.samples()).step_by(height) {
+    let started = Instant::now();
+    let mut done = 0;
+    while done < data.samples() {
+        let ending = fitting.ending();
         let has_rows = statistics.totals().check().is_ok();
-        if let Some(status) = fitting.ending().filter(|_| has_rows) {
-            return Ok((statistics, Some(status)));
+        if ending.is_some() && has_rows {
+            return Ok((statistics, ending));
         }
-        fitting.announce("reading the rows", first as f64 / data.samples() as f64);
-        statistics.add(&data.slice(first..first + height))?;
+        let height = match fitting.time_left() {
+            None if ending.is_none() => whole,
+            // The first chunk shows how many rows there is time for.
+            Some(left) if done > 0 => {
+                let affordable = done as f64 * left.div_duration_f64(started.elapsed());
+                (affordable as usize).clamp(short, whole)
+            }
+            _ => short,
+        };
+        fitting.announce("reading the rows", done as f64 / data.samples() as f64);
+        statistics.add(&data.slice(done..done + height))?;
+        done += height;
     }
     Ok((statistics, None))
 }

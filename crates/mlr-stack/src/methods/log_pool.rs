@@ -4,8 +4,8 @@ use super::outcome::Outcome;
 use crate::fitting::Fitting;
 use crate::rule::features::{Transform, all_probabilities, contrasts, span};
 use crate::rule::{LogLinear, Rule};
-use crate::softmax::lbfgs::Effort;
-use crate::softmax::pool::{PoolLoss, Prior};
+use crate::softmax::lbfgs::{Effort, Minimum};
+use crate::softmax::pool::{PoolFit, PoolLoss, Prior};
 use crate::softmax::{Design, Features, Rows};
 use mlr_core::{Dataset, Shape};
 use mlr_kernels::dense::Precision;
@@ -37,8 +37,12 @@ pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>) -> Outcome {
     let features = &pool_features(design, data, &TRANSFORMS);
     let prior = Prior::of_exponents(data.shape(), &TRANSFORMS, STRENGTH);
     let effort = EFFORT.within(fitting);
-    let minimum =
-        PoolLoss { design, features }.fit(fitting, Rows::All, &prior, &prior.centre, effort).minimum;
+    let loss = PoolLoss { design, features };
+    let start = PoolFit {
+        minimum: Minimum { point: prior.centre.clone(), ending: None },
+        curvature: loss.curvature(fitting, Rows::All, &prior.centre),
+    };
+    let minimum = loss.resume(fitting, Rows::All, &prior, start, effort).minimum;
     let mut exponents = minimum.point;
     let bias = exponents.split_off(data.shape().classifiers());
     let rule = LogLinear { transforms: TRANSFORMS.into(), bias, exponents, matrix: Vec::new() };

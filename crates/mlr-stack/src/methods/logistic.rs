@@ -54,12 +54,18 @@ fn ridge(shape: Shape, strength: f64) -> Penalty {
 }
 
 /// The model of the Hessian at a matrix, for a share of the rows.
-fn whitener<T: Precision>(loss: RidgeLoss<'_, T>, penalty: &Penalty, matrix: &[f64], share: f64) -> Whitener {
+fn whitener<T: Precision>(
+    fitting: Fitting<'_>,
+    loss: RidgeLoss<'_, T>,
+    penalty: &Penalty,
+    matrix: &[f64],
+    share: f64,
+) -> Whitener {
     if loss.features.width > MAX_WHITENED {
         let rows_a_class = share * loss.design.total(Rows::All) / loss.design.shape.classes() as f64;
         return Whitener::Uniform(penalty.each[1] + rows_a_class);
     }
-    penalty.whitener(&loss.gram(matrix), share)
+    penalty.whitener(&loss.gram(fitting, matrix), share)
 }
 
 pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -> Outcome {
@@ -87,12 +93,12 @@ fn choose(fitting: Fitting<'_>, data: &Dataset<'_>, splits: &[Split]) -> (f64, V
     let mut folds = vec![loss.zero(); splits.len()];
     walk_path(fitting, STRONGEST, &WEAKER, |strength| {
         let penalty = ridge(data.shape(), strength);
-        let whitener = whitener(loss, &penalty, &folds[0], share);
+        let whitener = whitener(fitting, loss, &penalty, &folds[0], share);
         let losses =
             parallel::map(folds.iter_mut().enumerate().collect(), parallel::ALWAYS, |(fold, matrix)| {
                 *matrix =
                     loss.fit(fitting, Rows::Train(fold), &penalty, matrix, &whitener, FOLD_EFFORT).point;
-                loss.value(Rows::Test(fold), matrix)
+                loss.value(fitting, Rows::Test(fold), matrix)
             });
         let mut mean = loss.zero();
         folds.iter().for_each(|matrix| axpy(&mut mean, 1.0 / folds.len() as f64, matrix));
@@ -136,7 +142,7 @@ fn descend<T: Precision>(
     if fitting.must_end() {
         return Minimum { point: start, ending: fitting.ending() };
     }
-    loss.fit(fitting, Rows::All, penalty, &start, &whitener(loss, penalty, &start, 1.0), effort)
+    loss.fit(fitting, Rows::All, penalty, &start, &whitener(fitting, loss, penalty, &start, 1.0), effort)
 }
 
 /// About how many bytes a fit takes: the kept features, the Gram matrices, and the vectors of L-BFGS.

@@ -49,7 +49,7 @@ pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -> O
             let weights = loss.train(choosing, Rows::Train(0), &untrained, penalty, FOLD_EFFORT).point;
             let trained = Network { weights, ..untrained };
             (
-                design.loss(Rows::Test(0), loss.work(&trained), |tile| {
+                design.loss(choosing, Rows::Test(0), loss.work(&trained), |tile| {
                     trained.forward(&loss.features.of(tile)).logits
                 }),
                 trained,
@@ -107,13 +107,17 @@ impl<T: Precision> NetworkLoss<'_, T> {
     }
 
     /// The penalised loss and its gradient, by back-propagation.
-    fn slope(&self, rows: Rows, network: &Network, penalty: f64) -> Slope {
+    fn slope(&self, fitting: Fitting<'_>, rows: Rows, network: &Network, penalty: f64) -> Slope {
         let weights = &network.weights;
         let (first, second) = network.layers();
         let outgoing = |unit: usize| second[unit..].iter().step_by(network.hidden + 1).copied();
         let backward: Vec<f64> = (1..=network.hidden).flat_map(outgoing).collect();
-        let mut slope =
-            Slope::from_sums(self.design.sum(rows, weights.len() + 1, self.work(network), |tile, sums| {
+        let mut slope = Slope::from_sums(self.design.sum(
+            fitting,
+            rows,
+            weights.len() + 1,
+            self.work(network),
+            |tile, sums| {
                 let features = self.features.of(tile);
                 let activations = network.forward(&features);
                 let mut outputs = activations.logits;
@@ -124,7 +128,8 @@ impl<T: Precision> NetworkLoss<'_, T> {
                 slopes.add_product(&outputs, &backward);
                 slopes.times_tanh_slopes(&activations.hidden.values()[features.rows()..]);
                 slopes.pull_back_product(&features, &mut sums[..first.len()]);
-            }));
+            },
+        ));
         slope.value += 0.5 * penalty * dot(weights, weights);
         axpy(&mut slope.gradient, penalty, weights);
         slope
@@ -140,7 +145,7 @@ impl<T: Precision> NetworkLoss<'_, T> {
     ) -> Minimum {
         let whitener = Whitener::Uniform(self.design.total(rows));
         minimise(fitting, &start.weights, &whitener, effort, &|weights| {
-            self.slope(rows, &Network { weights: weights.to_vec(), ..*start }, penalty)
+            self.slope(fitting, rows, &Network { weights: weights.to_vec(), ..*start }, penalty)
         })
     }
 }
@@ -158,11 +163,13 @@ mod tests {
         let design = &Design::<f64>::new(&data, &[]);
         let loss = NetworkLoss { design, features: &plain_features(design, &data) };
         let network = random_network(layout.shape(), 1);
-        for (at, slope) in loss.slope(Rows::All, &network, 0.3).gradient.into_iter().enumerate() {
+        for (at, slope) in
+            loss.slope(Fitting::unlimited(), Rows::All, &network, 0.3).gradient.into_iter().enumerate()
+        {
             let value = |shift: f64| {
                 let mut shifted = network.clone();
                 shifted.weights[at] += shift;
-                loss.slope(Rows::All, &shifted, 0.3).value
+                loss.slope(Fitting::unlimited(), Rows::All, &shifted, 0.3).value
             };
             assert!((slope - (value(1e-5) - value(-1e-5)) / 2e-5).abs() < 1e-8, "weight {at}");
         }

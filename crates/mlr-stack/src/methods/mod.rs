@@ -23,9 +23,9 @@ use crate::notice::Notice;
 use crate::recipe::Recipe;
 use crate::rule::Rule;
 use crate::score::Outputs;
-use crate::split::{Split, Structure, weighted_rows};
+use crate::split::{Split, Structure, spread_weighted_rows, weighted_rows};
 use decision::Evidence;
-use mlr_core::{Dataset, Layout, Loss, Problem, Statistics, Status};
+use mlr_core::{Dataset, Layout, Problem, Statistics, Status};
 use mlr_kernels::parallel;
 use outcome::Outcome;
 
@@ -94,8 +94,9 @@ impl Recipe<'_> {
             None => cross_fit(fitting.part(MODEL_SHARE..1.0), &outcome.rule, data, structure)?,
         };
         let ending = fitting.ending();
-        let (decision, notice) = decision::fit(fitting.without_limits(), &goal, &evidence, data)?;
-        let fitted = self.finish(outcome.after(ending).noting(notice), layout);
+        let deciding = decision::limits(fitting, data.shape().classes());
+        let (decision, notice) = decision::fit(deciding, &goal, &evidence, data)?;
+        let fitted = self.finish(outcome.after(ending).after(deciding.ending()).noting(notice), layout);
         Ok((Fitted { model: fitted.model.with_decision(decision), ..fitted }, None))
     }
 
@@ -133,8 +134,7 @@ impl Recipe<'_> {
 
     /// Whether the fit forms the PQ×PQ Gram matrix of this data.
     pub fn forms_gram_matrix(&self, data: &Dataset<'_>) -> bool {
-        self.method == Method::TwoStep
-            || (self.method.takes_either_loss() && linear::uses_statistics(self, data))
+        self.method == Method::TwoStep || (self.method.is_certified() && linear::uses_statistics(self, data))
     }
 
     /// Whether the fit would take seconds, and several times as long as `auto` does.
@@ -162,7 +162,7 @@ impl Recipe<'_> {
             Method::Mlp => mlp::memory(shape, samples),
             Method::Mean | Method::Prior => 0,
             _ if self.forms_gram_matrix(data) => Statistics::memory_estimate(data),
-            Method::Greedy | Method::BestSingle if self.loss == Loss::CrossEntropy => baselines::memory(data),
+            Method::Greedy | Method::BestSingle => baselines::memory(data, self.loss),
             _ => Problem::memory_estimate(data, self.loss),
         };
         let outputs = (samples * shape.classes() * size_of::<f64>()) as u64;
@@ -210,6 +210,7 @@ fn cross_fit(
     let fitting = fitting.with_elsewhere(others.map(|all| Elsewhere { skips_sample: true, ..all }));
     let splits = match others {
         Some(_) => vec![Split { train: weighted_rows(data), test: weighted_rows(data) }],
+        None if fitting.must_end() => Vec::new(),
         None => structure.splits(data, DECISION_FOLDS, fitting.recipe.seed).unwrap_or_default(),
     };
     let count = splits.len();
@@ -225,7 +226,8 @@ fn cross_fit(
     }
     let unseen = outputs.rows.len();
     if unseen == 0 {
-        outputs = predict(rule, decision::training_rows(fitting.recipe.aim, data))?;
+        let wanted = decision::rows_wanted(fitting, data.shape());
+        outputs = predict(rule, spread_weighted_rows(data, wanted))?;
     }
     Ok(Evidence { outputs, unseen, is_calibrated: false })
 }

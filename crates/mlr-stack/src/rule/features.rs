@@ -118,16 +118,27 @@ pub fn predict_into<T: Precision>(
     output: &mut [T],
     logits: impl Fn(&Matrix<T>) -> Matrix<T> + Sync,
 ) {
+    for_each_tile(predictions, output, |probabilities, output| {
+        let mut outputs = logits(probabilities);
+        outputs.softmax();
+        for (row, output) in output.chunks_exact_mut(outputs.columns()).enumerate() {
+            outputs.copy_row(row, output);
+        }
+    });
+}
+
+/// Calls `predict` with the probabilities of each tile of samples, and their rows of `output`.
+pub fn for_each_tile<T: Precision>(
+    predictions: &Predictions<'_>,
+    output: &mut [T],
+    predict: impl Fn(&Matrix<T>, &mut [T]) + Sync,
+) {
     let shape = predictions.shape();
     let rows = tile_rows(shape);
     let work = FEATURE_WORK * predictions.samples() * shape.columns();
     let tiles = (0..).step_by(rows).zip(output.chunks_mut(rows * shape.classes())).collect();
     parallel::map(tiles, work, |(first, output): (usize, &mut [T])| {
         let samples: Vec<usize> = (first..first + output.len() / shape.classes()).collect();
-        let mut outputs = logits(&all_probabilities(predictions, &samples));
-        outputs.softmax();
-        for (row, output) in output.chunks_exact_mut(shape.classes()).enumerate() {
-            outputs.copy_row(row, output);
-        }
+        predict(&all_probabilities(predictions, &samples), output);
     });
 }

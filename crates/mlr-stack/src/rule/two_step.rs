@@ -1,7 +1,9 @@
 //! The function of LeBlanc and Tibshirani's combiner: non-negative sums, then normalised.
 
+use super::features::for_each_tile;
 use super::stored::{MAX_PARAMETER, require};
 use mlr_core::{Entry, Predictions, Result, Shape};
+use mlr_kernels::dense::{Matrix, add_scaled};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,18 +37,21 @@ impl TwoStep {
     pub fn predict_into(&self, predictions: &Predictions<'_>, output: &mut [f64]) {
         let shape = predictions.shape();
         let uniform = 1.0 / shape.classes() as f64;
-        let mut features = vec![0.0; shape.columns()];
-        for (sample, row) in output.chunks_mut(shape.classes()).enumerate() {
-            predictions.features(sample, &mut features);
-            row.fill(0.0);
+        for_each_tile(predictions, output, |probabilities, output| {
+            let rows = probabilities.rows();
+            let mut sums = Matrix::zeros(rows, shape.classes());
             for &(class, classifier, output, value) in &self.coefficients {
-                row[class] += value * features[shape.column(classifier, output)];
+                let column = probabilities.column(shape.column(classifier, output));
+                add_scaled(&mut sums.values_mut()[class * rows..][..rows], value, column);
             }
-            let sum: f64 = row.iter().sum();
-            for value in row {
-                let share = if sum > 0.0 { *value / sum } else { uniform };
-                *value = (1.0 - self.smoothing) * share + self.smoothing * uniform;
+            for (at, row) in output.chunks_mut(shape.classes()).enumerate() {
+                sums.copy_row(at, row);
+                let sum: f64 = row.iter().sum();
+                for value in row {
+                    let share = if sum > 0.0 { *value / sum } else { uniform };
+                    *value = (1.0 - self.smoothing) * share + self.smoothing * uniform;
+                }
             }
-        }
+        });
     }
 }

@@ -3,6 +3,7 @@
 //! The rows of a tile are on the same side of every split, so a fold is a choice of tiles and copies nothing.
 
 use crate::elsewhere::Elsewhere;
+use crate::fitting::Fitting;
 use crate::rule::features::tile_rows;
 use crate::split::{Split, members};
 use mlr_core::{Dataset, Shape};
@@ -171,8 +172,11 @@ impl<T: Precision> Design<T> {
     }
 
     /// Adds up `size` sums over the tiles at hand, in a fixed order. `work` is that for one sample.
+    ///
+    /// With many classes that takes seconds, so it stops once the fit must end. The caller must then discard it.
     pub fn sum(
         &self,
+        fitting: Fitting<'_>,
         rows: Rows,
         size: usize,
         work: usize,
@@ -183,7 +187,9 @@ impl<T: Precision> Design<T> {
         let stripes = parallel::stripes(tiles.len(), work, (PARTIAL_VALUES / size).clamp(4, 16));
         let parts = parallel::map(stripes, work, |stripe| {
             let mut sums = vec![0.0; size];
-            tiles[stripe].iter().for_each(|tile| add_tile(tile, &mut sums));
+            for tile in tiles[stripe].iter().take_while(|_| !fitting.must_end()) {
+                add_tile(tile, &mut sums);
+            }
             sums
         });
         let mut parts = parts.into_iter();
@@ -193,8 +199,14 @@ impl<T: Precision> Design<T> {
         total
     }
 
-    /// The total log-loss of some logits.
-    pub fn loss(&self, rows: Rows, work: usize, logits: impl Fn(&Tile<T>) -> Matrix<T> + Sync) -> f64 {
-        self.sum(rows, 1, work, |tile, sums| sums[0] += tile.loss(&mut logits(tile)))[0]
+    /// The total log-loss of some logits, as a [`sum`](Self::sum).
+    pub fn loss(
+        &self,
+        fitting: Fitting<'_>,
+        rows: Rows,
+        work: usize,
+        logits: impl Fn(&Tile<T>) -> Matrix<T> + Sync,
+    ) -> f64 {
+        self.sum(fitting, rows, 1, work, |tile, sums| sums[0] += tile.loss(&mut logits(tile)))[0]
     }
 }

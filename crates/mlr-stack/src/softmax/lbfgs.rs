@@ -120,7 +120,12 @@ impl Search<'_> {
             return None;
         }
         self.effort.evaluations -= 1;
-        let mut slope = Some((self.function)(point)).filter(|slope| slope.value.is_finite())?;
+        let mut slope = (self.function)(point);
+        // A limit leaves the sums unfinished.
+        self.best.ending = self.fitting.ending();
+        if self.best.ending.is_some() || !slope.value.is_finite() {
+            return None;
+        }
         if let Some((from, before)) = last.filter(|(_, before)| slope.is_level_with(before)) {
             // The trapezoid rule on the gradients, which single precision still resolves.
             let step: Vec<f64> = point.iter().zip(&from).map(|(to, from)| to - from).collect();

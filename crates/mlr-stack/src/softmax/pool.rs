@@ -102,11 +102,13 @@ impl<T: Precision> PoolLoss<'_, T> {
 
     pub fn value(&self, rows: Rows, x: &[f64]) -> f64 {
         let classes = self.design.shape.classes();
-        self.design.loss(rows, self.features.work, |tile| pool_logits(&self.features.of(tile), x, classes))
+        self.design.loss(Fitting::unlimited(), rows, self.features.work, |tile| {
+            pool_logits(&self.features.of(tile), x, classes)
+        })
     }
 
-    pub fn slope(&self, rows: Rows, x: &[f64]) -> Slope {
-        let sums = self.design.sum(rows, x.len() + 1, self.features.work, |tile, sums| {
+    pub fn slope(&self, fitting: Fitting<'_>, rows: Rows, x: &[f64]) -> Slope {
+        let sums = self.design.sum(fitting, rows, x.len() + 1, self.features.work, |tile, sums| {
             let features = self.features.of(tile);
             let mut outputs = pool_logits(&features, x, self.design.shape.classes());
             sums[x.len()] += tile.loss(&mut outputs);
@@ -118,9 +120,9 @@ impl<T: Precision> PoolLoss<'_, T> {
         Slope::from_sums(self.features.completed(sums, Sum::Slope, rows, x))
     }
 
-    fn curvature(&self, rows: Rows, x: &[f64]) -> Vec<f64> {
+    pub fn curvature(&self, fitting: Fitting<'_>, rows: Rows, x: &[f64]) -> Vec<f64> {
         let work = self.features.work * (3 + self.factors() / 16);
-        self.design.sum(rows, x.len() * x.len(), work, |tile, sums| {
+        self.design.sum(fitting, rows, x.len() * x.len(), work, |tile, sums| {
             let features = self.features.of(tile);
             let mut outputs = pool_logits(&features, x, self.design.shape.classes());
             outputs.softmax();
@@ -139,7 +141,7 @@ impl<T: Precision> PoolLoss<'_, T> {
         effort: Effort,
     ) -> Minimum {
         minimise(fitting, start, whitener, effort, &|x| {
-            let mut slope = self.slope(rows, x);
+            let mut slope = self.slope(fitting, rows, x);
             prior.add_to(&mut slope, x);
             slope
         })
@@ -155,7 +157,9 @@ impl<T: Precision> PoolLoss<'_, T> {
         effort: Effort,
     ) -> PoolFit {
         let minimum = Minimum { point: start.to_vec(), ending: None };
-        self.resume(fitting, rows, prior, PoolFit { minimum, curvature: self.curvature(rows, start) }, effort)
+        // Later fits rely on the Hessian, even if this one is cut short.
+        let curvature = self.curvature(fitting.without_limits(), rows, start);
+        self.resume(fitting, rows, prior, PoolFit { minimum, curvature }, effort)
     }
 
     /// The same from an earlier fit, whose Hessian serves for the first steps.
@@ -182,7 +186,10 @@ impl<T: Precision> PoolLoss<'_, T> {
             let has_moved = fit.minimum.point != start;
             evaluations = if has_moved { EVALUATIONS_A_HESSIAN.min(left) } else { left };
             if has_moved {
-                fit.curvature = self.curvature(rows, &fit.minimum.point);
+                let curvature = self.curvature(fitting, rows, &fit.minimum.point);
+                if !fitting.must_end() {
+                    fit.curvature = curvature;
+                }
             }
         }
     }

@@ -82,12 +82,13 @@ impl<T: Precision> RidgeLoss<'_, T> {
         logits
     }
 
-    pub fn value(&self, rows: Rows, matrix: &[f64]) -> f64 {
-        self.design.loss(rows, self.work(), |tile| self.logits(tile, &self.features.of(tile), matrix))
+    pub fn value(&self, fitting: Fitting<'_>, rows: Rows, matrix: &[f64]) -> f64 {
+        self.design
+            .loss(fitting, rows, self.work(), |tile| self.logits(tile, &self.features.of(tile), matrix))
     }
 
-    pub fn slope(&self, rows: Rows, matrix: &[f64]) -> Slope {
-        let sums = self.design.sum(rows, matrix.len() + 1, self.work(), |tile, sums| {
+    pub fn slope(&self, fitting: Fitting<'_>, rows: Rows, matrix: &[f64]) -> Slope {
+        let sums = self.design.sum(fitting, rows, matrix.len() + 1, self.work(), |tile, sums| {
             let features = self.features.of(tile);
             let mut outputs = self.logits(tile, &features, matrix);
             sums[matrix.len()] += tile.loss(&mut outputs);
@@ -98,11 +99,15 @@ impl<T: Precision> RidgeLoss<'_, T> {
     }
 
     /// The lower triangle of the features' Gram matrix on all rows, each weighted by the mean curvature of its logits.
-    pub fn gram(&self, matrix: &[f64]) -> Vec<f64> {
+    pub fn gram(&self, fitting: Fitting<'_>, matrix: &[f64]) -> Vec<f64> {
         let width = self.features.width;
         let free_logits = (self.design.shape.classes() - 1) as f64;
-        let sums =
-            self.design.sum(Rows::All, width * width, self.work() + width * width / 16, |tile, sums| {
+        let sums = self.design.sum(
+            fitting,
+            Rows::All,
+            width * width,
+            self.work() + width * width / 16,
+            |tile, sums| {
                 let mut features = self.features.of(tile).into_owned();
                 let mut outputs = self.logits(tile, &features, matrix);
                 outputs.softmax();
@@ -116,7 +121,8 @@ impl<T: Precision> RidgeLoss<'_, T> {
                 roots.sqrt();
                 features.scale_rows(roots.values());
                 features.add_gram(width, sums, width);
-            });
+            },
+        );
         self.features.completed(sums, Sum::Gram, Rows::All, matrix)
     }
 
@@ -130,7 +136,7 @@ impl<T: Precision> RidgeLoss<'_, T> {
         effort: Effort,
     ) -> Minimum {
         minimise(fitting, start, whitener, effort, &|matrix| {
-            let mut slope = self.slope(rows, matrix);
+            let mut slope = self.slope(fitting, rows, matrix);
             penalty.add_to(&mut slope, matrix);
             slope
         })

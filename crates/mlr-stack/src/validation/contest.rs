@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::fitting::Fitting;
 use crate::notice::Notice;
 use crate::recipe::Recipe;
+use crate::split::spread_weighted_rows;
 use mlr_core::{Settings, Status, likeliest};
 use mlr_kernels::parallel;
 use std::time::Instant;
@@ -16,6 +17,8 @@ use std::time::Instant;
 /// A fold may take this many times its even share of the time that is left. A method that needs more
 /// would not finish, and gives way to those that may.
 const FOLD_ALLOWANCE: f64 = 1.5;
+/// A fold that is late but must be fitted keeps this many rows. They still tell apart classifiers that differ much.
+const HURRIED_ROWS: usize = 100_000;
 
 /// What all entrants are judged on.
 pub struct Contest<'a, 'd> {
@@ -39,7 +42,7 @@ pub struct Finisher {
 #[derive(Clone, Copy, PartialEq)]
 pub enum AtLimit {
     GiveUp,
-    /// Each fold keeps the best model so far.
+    /// Each fold keeps the best model so far, and is fitted on fewer rows once time is short.
     Hurry,
 }
 
@@ -70,11 +73,16 @@ impl Contest<'_, '_> {
             let Settings { time_limit, interrupt, .. } = fitting.settings();
             let folds_left = (self.tests.len() - fold) as f64;
             let time_needed = entered.elapsed().mul_f64(folds_left / fold.max(1) as f64);
-            let would_not_finish = time_limit.is_some_and(|left| left < time_needed);
-            if may_give_up && (fitting.must_end() || would_not_finish) {
+            let is_late = fitting.must_end() || time_limit.is_some_and(|left| left < time_needed);
+            if is_late && may_give_up {
                 return Ok(None);
             }
-            let (train, structure) = (self.training)(fold)?;
+            let (mut train, mut structure) = (self.training)(fold)?;
+            if is_late && train.samples() > HURRIED_ROWS {
+                let rows = spread_weighted_rows(&train, HURRIED_ROWS);
+                structure = structure.take(&rows);
+                train = train.take(&rows)?;
+            }
             let share = if may_give_up { (FOLD_ALLOWANCE / folds_left).min(1.0) } else { 1.0 };
             let time_limit = time_limit.map(|left| left.mul_f64(share));
             let settings = Settings { time_limit, interrupt, ..candidate.recipe.settings };

@@ -8,8 +8,8 @@ use crate::methods::calibration;
 use crate::methods::decision::{self, Evidence};
 use crate::rule::{Calibration, Decision};
 use crate::score::{Outputs, classifier_scores};
-use crate::split::weighted_rows;
-use mlr_core::{Dataset, spread_rows};
+use crate::split::spread_weighted_rows;
+use mlr_core::Dataset;
 use mlr_kernels::parallel;
 
 /// How many classifiers, the best by Brier score, are tried for recalibration. That score hardly minds exact zeros.
@@ -18,11 +18,7 @@ const RECALIBRATED: usize = 8;
 const MAX_VALUES: usize = 1 << 18;
 
 fn fitted_rows(train: &Dataset<'_>) -> Vec<usize> {
-    let rows = weighted_rows(train);
-    spread_rows(rows.len(), MAX_VALUES.div_ceil(train.shape().classes()))
-        .into_iter()
-        .map(|at| rows[at])
-        .collect()
+    spread_weighted_rows(train, MAX_VALUES.div_ceil(train.shape().classes()))
 }
 
 /// A classifier's own decision rule on one fold's training rows.

@@ -14,6 +14,7 @@ use crate::validation::comparison::Comparison;
 use crate::validation::importance::{Importance, drop_costs};
 use mlr_core::Dataset;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
 
 /// How the rows are split.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +36,8 @@ pub fn compare(
     methods: Option<&[Method]>,
     folds: Folds<'_>,
 ) -> Result<Comparison> {
+    let fitting = Fitting::start(*recipe);
+    let started = Instant::now();
     let Job { data, structure, .. } = job;
     let is_default = methods.is_none();
     let methods = methods.unwrap_or(Method::ALL);
@@ -57,7 +60,10 @@ pub fn compare(
             splits.to_vec()
         }
     };
-    let fitting = Fitting::start(*recipe);
+    // Dealing millions of rows into folds has taken a part of the time.
+    for candidate in &mut candidates {
+        candidate.recipe.settings.time_limit = fitting.settings().time_limit;
+    }
     let finished = AtomicUsize::new(0);
     let announce = |name: &str| {
         let finished = finished.fetch_add(1, Ordering::Relaxed) + 1;
@@ -66,6 +72,7 @@ pub fn compare(
     let mut comparison = validation::compare(data, structure, &splits, &candidates, &announce)?;
     comparison.notices.extend(left_out);
     comparison.notices.extend(diagnose(data)?);
+    comparison.elapsed = started.elapsed();
     Ok(comparison)
 }
 

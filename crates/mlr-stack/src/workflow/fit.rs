@@ -1,7 +1,7 @@
 //! Fits a model that knows its input, and looks for the usual mistakes.
 
 use super::{Job, check_settings, memory, ranks};
-use crate::diagnosis::{diagnose, surveyed_rows};
+use crate::diagnosis::{diagnose, scored_rows};
 use crate::elsewhere::Elsewhere;
 use crate::error::{Error, Result};
 use crate::fitting::Fitting;
@@ -12,6 +12,7 @@ use crate::notice::Notice;
 use crate::recipe::Recipe;
 use crate::rule::Rule;
 use crate::score::{LinearLoss, Outputs, Scores, classifier_scores};
+use mlr_core::cost::PoolProducts;
 use mlr_core::{ClassifierInput, Conventions, Dataset, Entry, Loss, Mixture, Status, Summariser, Summary};
 use mlr_kernels::parallel;
 use std::time::{Duration, Instant};
@@ -98,7 +99,7 @@ pub fn doubts(trained: &Trained, data: &Dataset<'_>) -> Result<Vec<Notice>> {
     if model.method() == Method::BestSingle || trained.was_cut_short() {
         return diagnose(data);
     }
-    let surveyed = data.take(&surveyed_rows(data))?;
+    let surveyed = data.take(&scored_rows(data))?;
     let could_be_sharper = model.method() == Method::Mlr && model.temperature().is_none();
     let of_input = || diagnose(data);
     let of_gain = || Ok(Vec::from_iter(unless_gain(model, &surveyed, data, trained.loss)?));
@@ -177,10 +178,13 @@ pub fn training_losses(model: &Model, data: &Dataset<'_>, loss: Loss) -> Result<
         let identity = (0..shape.classes()).map(|class| (Entry { class, classifier, output: class }, 1.0));
         linear.of(&Mixture::from_non_zeros(shape, identity.collect())?)
     };
-    // Making a blend of one classifier takes time in proportion to them all.
-    let singles: Vec<f64> = match loss == Loss::CrossEntropy && shape.classifiers() <= data.samples() {
-        true => (0..shape.classifiers()).map(alone).collect::<mlr_core::Result<_>>()?,
-        false => classifier_scores(data)?.iter().map(|scores| scores.loss(loss)).collect(),
+    let singles: Vec<f64> = match loss {
+        Loss::Quadratic => PoolProducts::single_costs(data),
+        // Making a blend of one classifier takes time in proportion to them all.
+        Loss::CrossEntropy if shape.classifiers() > data.samples() => {
+            classifier_scores(data)?.iter().map(|scores| scores.log_loss).collect()
+        }
+        Loss::CrossEntropy => (0..shape.classifiers()).map(alone).collect::<mlr_core::Result<_>>()?,
     };
     let best = (0..singles.len()).min_by(|&a, &b| singles[a].total_cmp(&singles[b])).unwrap_or(0);
     Ok(Losses {

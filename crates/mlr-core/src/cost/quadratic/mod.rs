@@ -6,12 +6,14 @@
 
 mod gram;
 mod pass;
+mod pool_products;
 mod row_products;
 mod sparse;
 mod statistics;
 mod sums;
 
 pub use gram::Gram;
+pub use pool_products::PoolProducts;
 pub use statistics::Statistics;
 
 use super::selection::SparsePoint;

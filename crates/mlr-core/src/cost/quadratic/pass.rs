@@ -46,6 +46,10 @@ impl<'a> GramPass<'a> {
         Self { data, outputs: None, targets: 0 }
     }
 
+    pub fn with_targets(data: &'a Dataset<'a>) -> Self {
+        Self { data, outputs: None, targets: data.shape().classes() }
+    }
+
     pub fn with_targets_for_last_outputs(data: &'a Dataset<'a>) -> Self {
         let classes = data.shape().classes();
         Self { data, outputs: Some((0..classes - 1).collect()), targets: classes }
@@ -119,7 +123,7 @@ impl<'a> GramPass<'a> {
     }
 
     /// Calls `visit` on consecutive tiles of the rows that have weight. Loading one is `work`.
-    fn for_each_tile(
+    pub fn for_each_tile(
         &self,
         mut rows: Range<usize>,
         height: usize,

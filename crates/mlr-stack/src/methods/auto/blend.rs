@@ -5,7 +5,7 @@ use crate::aim::DEFAULT_AIM;
 use crate::elsewhere::Members;
 use crate::error::{Error, Result};
 use crate::fitting::Fitting;
-use crate::methods::decision::Evidence;
+use crate::methods::decision::{self, Evidence};
 use crate::methods::linear;
 use crate::methods::outcome::Outcome;
 use crate::recipe::Recipe;
@@ -13,7 +13,7 @@ use crate::rule::Rule;
 use crate::rule::features::{FEATURE_WORK, all_probabilities};
 use crate::score::Outputs;
 use crate::softmax::{Design, MARGIN, Rows};
-use mlr_core::{Dataset, Entry, FeasibleSet, Layout, Mixture, Predictions, Scope, Settings};
+use mlr_core::{Dataset, Entry, FeasibleSet, Layout, Mixture, Predictions, Scope, Settings, spread_rows};
 use mlr_kernels::parallel;
 
 /// The gap, in nats over all the rows, to which the two blends are solved in order to compare them.
@@ -81,17 +81,24 @@ pub fn fit(
     let non_zeros = Mixture::of_solution(&chosen, &solution)?.non_zeros().iter().map(renumber).collect();
     let blend = Mixture::from_non_zeros(all.shape(), non_zeros)?
         .with_smoothing(smoothing(&fitting.recipe, samples))?;
+    let rule = Rule::Linear(blend.clone());
     if *fitting.recipe.aim != DEFAULT_AIM {
-        let mut probabilities = vec![0.0; data.samples() * shape.classes()];
-        blend.predict_into(all.predictions(), &mut probabilities)?;
-        // The tiles that are tested come first.
-        let order: Vec<usize> =
-            design.tiles_of(rows).into_iter().flat_map(|tile| tile.samples.clone()).collect();
-        let outputs = Outputs { rows: (0..data.samples()).collect(), probabilities }.take(&order);
-        outcome.evidence =
-            Some(Evidence { outputs, unseen: design.count(Rows::Tested), is_calibrated: true });
+        let unseen = design.count(Rows::Tested);
+        let mut outputs = Outputs::zeros(evidence_rows(fitting, design, rows), shape.classes());
+        rule.predict_rows(all.predictions(), &outputs.rows, &mut outputs.probabilities)?;
+        outcome.evidence = Some(Evidence { outputs, unseen, is_calibrated: true });
     }
-    Ok((blend.clone(), Outcome { rule: Rule::Linear(blend), ..outcome }))
+    Ok((blend, Outcome { rule, ..outcome }))
+}
+
+/// The rows that were held out, and then as many of the others as a decision rule can use.
+fn evidence_rows(fitting: Fitting<'_>, design: &Design<f32>, rows: Rows) -> Vec<usize> {
+    // The tiles that are tested come first.
+    let mut tested: Vec<usize> =
+        design.tiles_of(rows).into_iter().flat_map(|tile| &tile.samples).copied().collect();
+    let others = tested.split_off(design.count(Rows::Tested));
+    let wanted = decision::rows_wanted(fitting, design.shape);
+    tested.into_iter().chain(spread_rows(others.len(), wanted).into_iter().map(|at| others[at])).collect()
 }
 
 /// The nats that a blend with the classifiers must gain, since they are fitted to these rows and the stack was not.

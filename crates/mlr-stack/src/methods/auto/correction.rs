@@ -141,7 +141,7 @@ impl<'a> Path<'a> {
     fn new(fitting: Fitting<'a>, loss: RidgeLoss<'_, f32>, shared_width: usize) -> Self {
         let design = loss.design;
         let width = loss.features.width;
-        let gram = loss.gram(&loss.zero());
+        let gram = loss.gram(Fitting::unlimited(), &loss.zero());
         // The classifiers' own features are many and alike, so each is held more firmly than the pool's.
         let mut each = vec![design.shape.classifiers() as f64; width];
         each[..shared_width].fill(1.0);
@@ -159,7 +159,7 @@ impl<'a> Path<'a> {
 
     /// Whether a Newton step at the first strength gains enough on all rows. Held-out ones gain less.
     fn is_promising(&self, loss: RidgeLoss<'_, f32>) -> bool {
-        let mut step = loss.slope(Rows::All, &loss.zero()).gradient;
+        let mut step = loss.slope(Fitting::unlimited(), Rows::All, &loss.zero()).gradient;
         self.penalty(STRENGTHS[0]).whitener(&self.gram, 1.0).whiten(&mut step);
         // The step gains half its square in the loss plus the penalty, and about as much again in the loss alone.
         dot(&step, &step) > MARGIN
@@ -186,7 +186,7 @@ impl<'a> Path<'a> {
                 .iter()
                 .zip(&folds)
                 .enumerate()
-                .map(|(fold, (loss, matrix))| loss.value(Rows::Test(fold), matrix));
+                .map(|(fold, (loss, matrix))| loss.value(Fitting::unlimited(), Rows::Test(fold), matrix));
             (held_out.sum(), folds.clone())
         });
         strength.is_finite().then_some((strength, best))

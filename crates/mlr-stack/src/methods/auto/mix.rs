@@ -80,9 +80,9 @@ fn fit_powers(
     let classes = design.shape.classes();
     let mut powers = vec![1.0; design.shape.classifiers()];
     let mut unsettled: Vec<usize> = (0..powers.len()).collect();
-    for _ in (0..MAX_STEPS).take_while(|_| !fitting.must_end()) {
+    for _ in 0..MAX_STEPS {
         let work = 2 * FEATURE_WORK * unsettled.len() * classes;
-        let sums = design.sum(Rows::All, 2 * powers.len(), work, |tile, sums| {
+        let sums = design.sum(fitting, Rows::All, 2 * powers.len(), work, |tile, sums| {
             let probabilities = probabilities.of(tile);
             for &classifier in &unsettled {
                 let mut logits = Matrix::with_room(probabilities.rows(), classes);
@@ -98,6 +98,9 @@ fn fit_powers(
                 sums[2 * classifier + 1] += inner(outputs.row_dots(logits.values()).values(), &tile.weights);
             }
         });
+        if fitting.must_end() {
+            break;
+        }
         unsettled.retain(|&classifier| {
             let power: f64 = powers[classifier];
             let slope = sums[2 * classifier] + 1.0 - power.recip();

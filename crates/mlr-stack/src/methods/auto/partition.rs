@@ -3,6 +3,7 @@
 use super::correction;
 use crate::elsewhere::SoftmaxSum;
 use crate::error::Result;
+use crate::fitting::Fitting;
 use crate::methods::log_pool::pool_features;
 use crate::rule::Stack;
 use crate::rule::features::span;
@@ -19,7 +20,7 @@ pub fn softmax_sum(sum: &SoftmaxSum, parameters: &[f64], scale: f64, data: &Data
         SoftmaxSum::PoolSlope(transforms) => {
             let features = &pool_features(design, data, transforms).none_kept();
             check(features.width / span(shape.classes()) + shape.classes())?;
-            Ok(PoolLoss { design, features }.slope(Rows::All, parameters).into_sums())
+            Ok(PoolLoss { design, features }.slope(Fitting::unlimited(), Rows::All, parameters).into_sums())
         }
         SoftmaxSum::CorrectionSlope(stack) | SoftmaxSum::CorrectionGram(stack) => {
             stack.check(shape)?;
@@ -27,8 +28,8 @@ pub fn softmax_sum(sum: &SoftmaxSum, parameters: &[f64], scale: f64, data: &Data
             correction::with_loss(design, data, stack, |loss| {
                 check(loss.zero().len())?;
                 Ok(match sum {
-                    SoftmaxSum::CorrectionGram(_) => loss.gram(parameters),
-                    _ => loss.slope(Rows::All, parameters).into_sums(),
+                    SoftmaxSum::CorrectionGram(_) => loss.gram(Fitting::unlimited(), parameters),
+                    _ => loss.slope(Fitting::unlimited(), Rows::All, parameters).into_sums(),
                 })
             })
         }

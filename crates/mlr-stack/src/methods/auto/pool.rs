@@ -139,7 +139,7 @@ fn fit_plentiful(fitting: Fitting<'_>, loss: PoolLoss<'_, f32>, prior: &Prior, s
 /// A Newton step from the optimum of all rows toward that without a fold's test rows.
 fn step_without(loss: PoolLoss<'_, f32>, fold: usize, optimum: &[f64], whitener: &Whitener) -> Vec<f64> {
     // There the other rows' gradient is minus that of the test rows.
-    let mut x = loss.slope(Rows::Test(fold), optimum).gradient;
+    let mut x = loss.slope(Fitting::unlimited(), Rows::Test(fold), optimum).gradient;
     whitener.whiten(&mut x);
     whitener.unwhiten(&mut x);
     add(&mut x, optimum);

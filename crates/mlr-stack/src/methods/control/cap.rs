@@ -15,7 +15,7 @@ const TRIED: usize = 8;
 
 /// The optimum when only some classifiers may be used.
 pub struct SubsetOptimum {
-    /// The training loss over all rows, with any penalty.
+    /// The training loss over all rows, with any penalty. It is infinite if there was no time to find it.
     pub loss: f64,
     /// The classifiers in use, by falling weight.
     pub used: Vec<usize>,
@@ -24,11 +24,12 @@ pub struct SubsetOptimum {
 pub fn solve_subset(fitting: Fitting<'_>, data: &Dataset<'_>, allowed: &[usize]) -> Result<SubsetOptimum> {
     let recipe = &fitting.recipe;
     let subset = data.with_predictions(data.predictions().select(allowed)?)?;
-    let problem = match linear::problem(recipe, &subset) {
-        Err(Error::Core(mlr_core::Error::NothingReachable)) => {
+    let problem = match linear::problem_in_time(fitting.silent(), &subset) {
+        Ok(Some(problem)) => problem,
+        Ok(None) | Err(Error::Core(mlr_core::Error::NothingReachable)) => {
             return Ok(SubsetOptimum { loss: f64::INFINITY, used: allowed.to_vec() });
         }
-        problem => problem?,
+        Err(error) => return Err(error),
     };
     let solution = recipe.solver.solve(&problem, &fitting.inner_settings())?;
     let smoothing = recipe.smoothing_for(problem.effective_samples());

@@ -34,7 +34,7 @@ pub fn choose(fitting: Fitting<'_>, data: &Dataset<'_>, structure: &Structure) -
 
 /// Follows the path on all the rows as far as `point`.
 pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>, point: usize) -> Result<Outcome> {
-    let problem = linear::problem(&fitting.recipe, data)?;
+    let Some(problem) = linear::problem_in_time(fitting, data)? else { return linear::fit(fitting, data) };
     let monitor = Monitor::start(&problem, &fitting.settings())?;
     let steps = point.div_ceil(POINTS_A_STEP);
     let v = along(&iterates(fitting, &problem, steps)?, point);

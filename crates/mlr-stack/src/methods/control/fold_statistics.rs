@@ -33,9 +33,8 @@ impl FoldStatistics {
                 holders[row] |= 1 << at;
             }
         }
-        let silent = fitting.with(Recipe { progress: None, ..fitting.recipe });
         let gather = |rows: Vec<usize>| {
-            let (statistics, _) = gather_statistics(silent, &data.only(&rows)?)?;
+            let (statistics, _) = gather_statistics(fitting.silent(), &data.only(&rows)?)?;
             Ok((holders[rows[0]], statistics))
         };
         let parts = members((0..data.samples()).filter(|&row| holders[row] != 0), |row| holders[row]);

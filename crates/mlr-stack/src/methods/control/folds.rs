@@ -65,7 +65,10 @@ pub fn best_candidate(
             Some(statistics) => statistics.problem(recipe, data.predictions().layout(), at)?,
             None => {
                 train = data.only(&split.train)?;
-                linear::problem(recipe, &train)?
+                let Some(problem) = linear::problem_in_time(fitting.silent(), &train)? else {
+                    return Ok(Vec::new());
+                };
+                problem
             }
         };
         let scored = spread_rows(split.test.len(), AMPLE_ROWS).into_iter().map(|at| split.test[at]);
