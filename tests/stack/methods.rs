@@ -255,6 +255,20 @@ fn logistic_regression_matches_scikit_learn() {
     }
 }
 
+/// A limit on the iterations makes the fit start from the prior instead.
+#[test]
+fn a_log_pool_that_starts_from_a_part_of_the_rows_reaches_the_same_optimum() {
+    let arrays = Family::Imbalanced.generate(60_000, 3, 4, 2).unwrap();
+    let data = arrays.dataset().unwrap();
+    let outputs = |max_iterations| {
+        let settings = Settings { max_iterations, ..Settings::default() };
+        let fitted = fit(Recipe { settings, ..recipe(Method::LogPool) }, &data);
+        assert_eq!(fitted.ending, None);
+        fitted.model.predict(data.predictions()).unwrap()
+    };
+    assert!(largest_difference(&outputs(None), &outputs(Some(400))) < 1e-5);
+}
+
 #[test]
 fn a_temperature_undoes_flattening() {
     // The truth is 0.9, and the classifier says its square root, rescaled.

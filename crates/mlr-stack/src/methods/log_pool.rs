@@ -16,6 +16,11 @@ const TRANSFORMS: [Transform; 1] = [Transform::Log(1e-3)];
 const STRENGTH: f64 = 1.0;
 /// Newton's method needs a few dozen evaluations to leave a gain far below any that shows in a prediction.
 const EFFORT: Effort = Effort { evaluations: 400, gain: 1e-10 };
+/// A part of the rows is a good guide to the rest if it has this many, and this many for each parameter.
+const LEAST_THINNED_ROWS: usize = 5_000;
+const ROWS_A_PARAMETER: usize = 100;
+/// Its optimum is some nats from theirs, so it need not be found more closely than this.
+const THINNED_EFFORT: Effort = Effort { evaluations: 40, gain: 1e-3 };
 /// The Hessians that are alive at once: the stripes' sums, the prior and the factor.
 const HESSIANS: u64 = 8;
 
@@ -38,15 +43,31 @@ pub fn fit(fitting: Fitting<'_>, data: &Dataset<'_>) -> Outcome {
     let prior = Prior::of_exponents(data.shape(), &TRANSFORMS, STRENGTH);
     let effort = EFFORT.within(fitting);
     let loss = PoolLoss { design, features };
-    let start = PoolFit {
-        minimum: Minimum { point: prior.centre.clone(), ending: None },
-        curvature: loss.curvature(fitting, Rows::All, &prior.centre),
-    };
+    let start = first_guess(fitting, loss, &prior);
     let minimum = loss.resume(fitting, Rows::All, &prior, start, effort).minimum;
     let mut exponents = minimum.point;
     let bias = exponents.split_off(data.shape().classifiers());
     let rule = LogLinear { transforms: TRANSFORMS.into(), bias, exponents, matrix: Vec::new() };
     Outcome::of(Rule::LogLinear(rule)).after(minimum.ending)
+}
+
+/// The prior's centre or, with many rows, the optimum of a part of them. Each comes with its Hessian.
+fn first_guess(fitting: Fitting<'_>, loss: PoolLoss<'_, f64>, prior: &Prior) -> PoolFit {
+    let design = loss.design;
+    let is_tall =
+        design.count(Rows::Thinned) >= LEAST_THINNED_ROWS.max(ROWS_A_PARAMETER * prior.centre.len());
+    // A user who limits the iterations counts them from the centre.
+    let is_thinned = is_tall && fitting.recipe.settings.max_iterations.is_none();
+    let rows = if is_thinned { Rows::Thinned } else { Rows::All };
+    let minimum = Minimum { point: prior.centre.clone(), ending: None };
+    let centre = PoolFit { minimum, curvature: loss.curvature(fitting, rows, &prior.centre) };
+    if !is_thinned {
+        return centre;
+    }
+    let mut guess = loss.resume(fitting, rows, prior, centre, THINNED_EFFORT);
+    let growth = design.total(Rows::All) / design.total(rows);
+    guess.curvature.iter_mut().for_each(|value| *value *= growth);
+    guess
 }
 
 /// About how many bytes a pool's fit takes with this many transforms.

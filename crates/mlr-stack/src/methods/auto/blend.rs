@@ -39,7 +39,9 @@ pub fn fit(
     stacks: &Stacks,
 ) -> Result<(Mixture, Outcome)> {
     let shape = data.shape();
-    let rows = if plan.is_scarce { Rows::Tested } else { Rows::All };
+    // After a limit the solver takes no step, so a pass over all the rows would be wasted.
+    let is_late = fitting.must_end() && fitting.elsewhere.is_none();
+    let rows = if plan.is_scarce || is_late { Rows::Tested } else { Rows::All };
     let samples = design.total(rows);
     let outputs = stack_outputs(design, data, stacks, rows);
     let stack = Predictions::from_blocks(&Layout::new(1, shape.classes())?, [outputs])?;
