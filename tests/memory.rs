@@ -20,6 +20,7 @@ fn estimates_are_within_a_factor_of_two_of_the_peak() {
         Method::ALL.iter().map(|&method| (method.name(), plain.for_method(method))).collect();
     recipes.extend([
         ("quadratic", Recipe { loss: Loss::Quadratic, ..plain }),
+        ("quadratic greedy", Recipe { loss: Loss::Quadratic, ..plain.for_method(Method::Greedy) }),
         ("shrinkage", Recipe { shrinkage: Shrinkage::Validated, ..plain }),
         ("quadratic shrinkage", Recipe { shrinkage: Shrinkage::Validated, loss: Loss::Quadratic, ..plain }),
         ("early stopping", Recipe { early_stopping: true, ..plain }),

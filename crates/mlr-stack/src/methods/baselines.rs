@@ -120,16 +120,19 @@ fn select(fitting: Fitting<'_>, data: &Dataset<'_>, rounds: usize) -> Result<Out
     Ok(pool(recipe, data, &best_weights)?.after(ending))
 }
 
-/// About how many bytes selection takes. The quadratic cost keeps nothing for each row.
+/// About how many bytes selection takes.
 pub fn memory(data: &Dataset<'_>, loss: Loss) -> u64 {
     /// A term's row, class, weight and sum.
     const VALUES_A_TERM: usize = 4;
-    let terms = match loss {
-        Loss::Quadratic => 0,
-        Loss::CrossEntropy if data.labels().is_some() => data.samples(),
-        Loss::CrossEntropy => data.samples() * data.shape().classes(),
+    /// The sets of products that are alive at once: each stripe's sums, and those of a few passes.
+    const PRODUCT_SETS: usize = 20;
+    let classifiers = data.shape().classifiers();
+    let terms = data.samples() * if data.labels().is_some() { 1 } else { data.shape().classes() };
+    let values = match loss {
+        Loss::CrossEntropy => terms * (classifiers + VALUES_A_TERM),
+        Loss::Quadratic => PRODUCT_SETS * MULTIPLIED_AT_ONCE * classifiers,
     };
-    (terms * (data.shape().classifiers() + VALUES_A_TERM) * size_of::<f64>()) as u64
+    (values * size_of::<f64>()) as u64
 }
 
 /// A growing sum of classifiers.
