@@ -1,5 +1,6 @@
 //! Chooses each round's working set, and the gap to reach on it.
 
+use crate::descent::Descent;
 use crate::tuning::rounds as tuning;
 use mlr_core::working_set::pricing;
 use mlr_core::{Coefficients, Entry, Loss, Problem};
@@ -29,13 +30,13 @@ impl<'a> Chooser<'a> {
         Self { problem, final_goal: tuning::TOLERANCE_SHARE * tolerance, last_gap: None, is_cycling: false }
     }
 
-    /// Takes the point with its gradient and its gap, and the last working set.
+    /// Takes the point with its gradient and its gap, and the descent that led there.
     pub fn choose(
         &mut self,
         v: &Coefficients,
         gradient: &Coefficients,
         gap: f64,
-        last_set: &[Entry],
+        descent: &Descent<'_>,
     ) -> Choice {
         if is_small(self.problem) {
             return self.every_entry();
@@ -43,7 +44,10 @@ impl<'a> Chooser<'a> {
         let last_gap = self.last_gap.replace(gap);
         // The share of its gap that the last round left. Far from the optimum it says little.
         let rate = last_gap.filter(|_| gap < tuning::TELLING_GAP).map_or(0.0, |last| gap / last);
-        self.is_cycling |= rate > tuning::CYCLING_RATE;
+        let has_risen = rate > 1.0;
+        // Elsewhere the gradients take most of the time, and another round costs more than exactness does.
+        let costly_rate = if descent.has_costly_models() { rate } else { 0.0 };
+        self.is_cycling |= has_risen || costly_rate > tuning::CYCLING_RATE;
 
         let priced = pricing::choose(self.problem.feasible(), v, gradient);
         // A start is sparse whatever the optimum is, so growth from it shows nothing.
@@ -51,8 +55,8 @@ impl<'a> Chooser<'a> {
         if !is_first && shows_dense_optimum(self.problem, v, &priced) {
             return Choice { is_dense: true, ..self.every_entry() };
         }
-        let entries = if self.is_cycling { joined(priced, last_set) } else { priced };
-        let goal = forcing_term(gap, rate) * gap;
+        let entries = if self.is_cycling { joined(priced, descent.entries()) } else { priced };
+        let goal = forcing_term(gap, costly_rate) * gap;
         Choice { entries, goal: goal.max(self.final_goal), is_dense: false }
     }
 

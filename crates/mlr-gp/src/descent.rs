@@ -146,6 +146,11 @@ impl<'a> Descent<'a> {
         &self.entries
     }
 
+    /// See [`ModelSolver::is_costly`].
+    pub fn has_costly_models(&self) -> bool {
+        self.model_solver.is_costly()
+    }
+
     pub fn value(&self) -> f64 {
         self.iterate.value
     }

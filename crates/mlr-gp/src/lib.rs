@@ -35,9 +35,9 @@
 //!   one it uses projected conjugate gradients \[3\], with Rosen's projection as the preconditioner.
 //! - One step minimises the second-order model over many faces, and may fix or release many bounds.
 //! - If that needs very many faces, as near copies of a classifier do, a barrier method finds the last one.
+//! - If that fails too, a working set is solved only as well as the last round's gain deserves \[6\].
 //! - Far from the optimum of cross-entropy, expectation–maximisation steps come first.
 //! - If the optimum proves dense, the working set is every entry, and each Hessian serves for several steps.
-//! - A working set is solved only as well as the last round's gain deserves \[6\].
 //! - A cost with no Hessian gets a self-scaling BFGS estimate of it \[4\].
 //! - A cross-entropy problem with many rows starts from the *coarse* optimum, that of a part of them.
 //!

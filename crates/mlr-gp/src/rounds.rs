@@ -29,8 +29,7 @@ pub fn solve(problem: &Problem<'_>, settings: &Settings<'_>, metric: Metric) -> 
         }
 
         // 2. Price: the same gradient chooses the working set, and how well to solve it.
-        let Choice { entries, goal, is_dense } =
-            chooser.choose(&v, certifier.gradient(), gap, descent.entries());
+        let Choice { entries, goal, is_dense } = chooser.choose(&v, certifier.gradient(), gap, &descent);
         if is_dense {
             descent.expect_dense_optimum();
         }

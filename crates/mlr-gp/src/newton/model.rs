@@ -143,6 +143,11 @@ impl ModelSolver {
         }
     }
 
+    /// Whether a model has needed very many faces, and the barrier method was no help.
+    pub fn is_costly(&self) -> bool {
+        self.patience > PATIENCE
+    }
+
     /// See [`DirectionFinder::extend_grace`].
     pub fn extend_grace(&mut self) {
         self.directions.extend_grace();
