@@ -45,7 +45,7 @@ impl<'a> Chooser<'a> {
         // The share of its gap that the last round left. Far from the optimum it says little.
         let rate = last_gap.filter(|_| gap < tuning::TELLING_GAP).map_or(0.0, |last| gap / last);
         let has_risen = rate > 1.0;
-        // Elsewhere the gradients take most of the time, and another round costs more than exactness does.
+        // With cheap models the gradients take most of the time, so it would not pay to add rounds.
         let costly_rate = if descent.has_costly_models() { rate } else { 0.0 };
         self.is_cycling |= has_risen || costly_rate > tuning::CYCLING_RATE;
 

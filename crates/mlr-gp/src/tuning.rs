@@ -40,8 +40,8 @@ pub mod rounds {
 
     /// Below this gap, a slow round is blamed on its working set. Above it, classifiers are still coming in.
     pub const TELLING_GAP: f64 = 0.02;
-    /// A round that then raises the gap shows that entries leave the working set only to come back. Where
-    /// models are costly, it is enough that it leaves more than this share.
+    /// Where models are costly, a round that leaves more than this share of the gap is taken to show that
+    /// entries leave the working set only to come back. With cheap ones, the gap must rise.
     pub const CYCLING_RATE: f64 = 0.3;
 
     /// The share of the tolerance that a working set is solved to at most. The rest is room for the
@@ -52,10 +52,10 @@ pub mod rounds {
     pub const FORCING: f64 = 0.1;
     /// One factor of that square is capped here, so that a round gains much even from a large gap.
     pub const FORCING_CAP: f64 = 0.3;
-    /// Where models are costly, the share of the gap that may be left is this many times the square of the
-    /// share that the last round left. After a round that left under a third, that asks for ever more.
+    /// Eisenstat and Walker's γ, for costly models: a round that left the share r of its gap lets the next
+    /// leave γr². That is less than r once r is under a third, so convergence speeds up again.
     pub const RATE_FORCING: f64 = 3.0;
-    /// The most that may be left so, since each round costs a full gradient.
+    /// The cap on γr², since each round costs a full gradient.
     pub const RATE_FORCING_CAP: f64 = 0.2;
 
     /// A Hessian of fewer values (8 MB) is not worth asking the allocator about.
